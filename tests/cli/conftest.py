@@ -1,0 +1,25 @@
+from collections.abc import Callable
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner, Result
+
+from fastcluster_nb.cli.commands import app
+
+
+@pytest.fixture(autouse=True)
+def _work_in_an_empty_folder(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "80")
+
+
+@pytest.fixture
+def kmeans() -> Callable[..., Result]:
+    """Run the command for two clusters. `text`, if given, is first saved as the input."""
+
+    def run(*options: str, text: str | bytes | None = None, source: str = "in.csv") -> Result:
+        if text is not None:
+            Path(source).write_bytes(text.encode() if isinstance(text, str) else text)
+        return CliRunner().invoke(app, ["kmeans", source, "-k", "2", *options], catch_exceptions=False)
+
+    return run
