@@ -25,7 +25,7 @@ def reported() -> Iterator[None]:
             _say(f"Error: {str(error) or 'out of memory'}")
             raise typer.Exit(1) from error
         except RuntimeError as error:
-            if isinstance(error.__cause__, KeyboardInterrupt):  # how DuckDB passes on Ctrl-C
+            if str(error) == "Query interrupted":  # how DuckDB passes on Ctrl-C
                 raise KeyboardInterrupt from error
             raise
 
