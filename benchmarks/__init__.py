@@ -1,0 +1,1 @@
+"""Our speed, memory and start-up time beside the peers'. Run with `pytest benchmarks`; see `registry`."""

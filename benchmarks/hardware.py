@@ -1,0 +1,45 @@
+"""The machine, and the share of it that every contender gets."""
+
+import os
+import platform
+from importlib.metadata import distributions
+
+from joblib import cpu_count
+
+THREADS = int(os.environ.get("OMP_NUM_THREADS") or cpu_count())
+
+VECTOR_FEATURES = ["avx2", "fma", "avxvnni", "avx512f", "avx512vnni", "neon", "dotprod", "sve"]
+PACKAGES = [
+    "fastcluster-nb",
+    "numba",
+    "numpy",
+    "scipy",
+    "scikit-learn",
+    "scikit-learn-intelex",
+    "faiss-cpu",
+    "superkmeans",
+]
+
+
+def level_the_field() -> None:
+    """Give child processes the same threads in every runtime, and let OpenBLAS pick its own kernels."""
+    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "FASTCLUSTER_NB_THREADS"):
+        os.environ[name] = str(THREADS)
+    for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+        os.environ.pop(name, None)
+
+
+def describe() -> list[str]:
+    from cpuinfo import get_cpu_info
+    from llvmlite.binding import get_host_cpu_features, get_host_cpu_name
+
+    brand = get_cpu_info().get("brand_raw", platform.machine())
+    features = get_host_cpu_features()
+    installed = {package.name: package.version for package in distributions()}
+    return [
+        f"CPU: {brand} ({get_host_cpu_name()}), {THREADS} threads",
+        "Vector features: " + ", ".join(name for name in VECTOR_FEATURES if features.get(name)),
+        *(f"{name}={value}" for name, value in os.environ.items() if name.startswith("NUMBA_CPU_")),
+        f"{platform.system()}, Python {platform.python_version()}, "
+        + ", ".join(f"{name} {installed[name]}" for name in PACKAGES if name in installed),
+    ]

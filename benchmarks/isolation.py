@@ -1,0 +1,67 @@
+"""Run each contender in a process of its own, clear of the others' spinning threads, runtimes and heaps."""
+
+import copy
+import ctypes
+import gc
+import multiprocessing
+import re
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from benchmarks.registry import WORKLOADS
+from benchmarks.workload import Call, Contender, Problem, Workload
+
+M_MMAP_THRESHOLD = -3
+
+call: Call  # In a contender's process, what it was prepared to run.
+
+
+@contextmanager
+def isolated(workload: Workload, contender: Contender, problem: Problem) -> Iterator[Callable[..., Any]]:
+    """Start the contender's process. Yields a function that runs one of the steps below in it."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([__name__])  # The server only imports: it has started no thread pool.
+    with ProcessPoolExecutor(1, context) as process:
+        process.submit(prepare, workload.name, contender.name, problem).result()
+        yield lambda step: process.submit(step).result()
+
+
+def prepare(workload_name: str, contender_name: str, problem: Problem) -> None:
+    global call
+    (workload,) = (each for each in WORKLOADS if each.name == workload_name)
+    (contender,) = (each for each in workload.contenders if each.name == contender_name)
+    call = contender.prepare(
+        copy.deepcopy(problem)
+    )  # Unpickled arrays lack NumPy's huge pages; copies do not.
+
+
+def answer() -> Any:
+    return call()
+
+
+def seconds() -> float:
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+
+def peak_bytes() -> int:
+    """How far a warm call lifts the resident size, its answer included. Needs Linux and glibc."""
+    libc = ctypes.CDLL(None)
+    libc.mallopt(M_MMAP_THRESHOLD, 1 << 16)  # Or the warm-up's freed arrays stay resident and hide the peak.
+    call()
+    gc.collect()
+    libc.malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak to the present size.
+    before = resident_peak()
+    call()
+    return resident_peak() - before
+
+
+def resident_peak() -> int:
+    (kibibytes,) = re.findall(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())
+    return 1024 * int(kibibytes)

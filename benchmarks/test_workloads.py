@@ -1,0 +1,73 @@
+"""Time every contender on every workload, and weigh ours. A wrong answer fails; a missed target does not."""
+
+import math
+import platform
+import time
+from functools import lru_cache
+
+import pytest
+
+from benchmarks.isolation import answer, isolated, peak_bytes, seconds
+from benchmarks.registry import WORKLOADS
+from benchmarks.report import Memory
+from benchmarks.requirements import require
+from benchmarks.workload import OURS
+
+
+class Clock:
+    """pytest-benchmark's timer. It moves only by the times measured inside the contenders' processes."""
+
+    now = 0.0
+
+    def read(self):
+        return self.now
+
+    def replay(self, times):
+        self.now += next(times)
+
+
+CLOCK = Clock()
+
+
+def enough(times, fastest_peer):
+    """Three rounds, and more to fill a second; two if they are long; one for a slow call far behind."""
+    n_rounds, total = len(times), sum(times)
+    if n_rounds == 1:
+        return total > max(1, 1.5 * fastest_peer)
+    return total > 6 or (n_rounds >= 3 and total > 1) or n_rounds == 30
+
+
+@lru_cache(maxsize=1)
+def build(problem):
+    """Build a problem once for all its contenders, which run one after another."""
+    return problem()
+
+
+@pytest.mark.benchmark(timer=CLOCK.read)
+@pytest.mark.parametrize(
+    ("workload", "contender"),
+    [pytest.param(w, c, id=f"{w.name}-{c.name.replace(' ', '-')}") for w in WORKLOADS for c in w.contenders],
+)
+def test_speed(workload, contender, benchmark, report):
+    require(contender.package)
+    problem = build(workload.problem)
+    fastest_peer = min(report.peer_times(workload).values(), default=math.inf)
+    times = []
+    with isolated(workload, contender, problem) as run:
+        workload.check(problem, run(answer), contender.accuracy)  # This call is also the warm-up.
+        time.sleep(0.2)  # The check's own BLAS and OpenMP threads spin for a while.
+        while not enough(times, fastest_peer):
+            times.append(run(seconds))
+    report.times[workload.name][contender.name] = min(times)
+    benchmark.group = workload.name
+    benchmark.pedantic(CLOCK.replay, (iter(times),), rounds=len(times))
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="needs Linux and glibc")
+@pytest.mark.parametrize("workload", WORKLOADS, ids=lambda workload: workload.name)
+def test_memory(workload, report):
+    problem = build(workload.problem)
+    (contender,) = (each for each in workload.contenders if each.name == OURS)
+    with isolated(workload, contender, problem) as run:
+        peak = run(peak_bytes)
+    report.memory[workload.name] = Memory(peak, workload.memory_limit and workload.memory_limit(problem))
