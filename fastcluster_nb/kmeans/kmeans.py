@@ -1,0 +1,118 @@
+"""The `KMeans` estimator."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+
+from fastcluster_kernels.arrays import Matrix
+
+from ..progress import progress
+from ..validation import check_flag, check_option
+from .base import BaseKMeans, Init, Seed
+from .lloyd import lloyd
+from .partition import improves
+
+
+class KMeans(BaseKMeans):
+    """k-means by Lloyd's algorithm, with every label the one that float64 arithmetic gives.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+    init : {"k-means++", "random"}, array-like of shape (n_clusters, n_features) or callable, default="k-means++"
+        How to start. A callable is called as `init(X, n_clusters, random_state=...)`.
+    n_init : int or "auto", default="auto"
+        The number of starts; the one that ends with the least inertia is kept. "auto" is 10 for
+        "random" or a callable, and otherwise 1.
+    max_iter : int, default=300
+        The most iterations from one start.
+    tol : float, default=1e-4
+        Stop once the centres' summed squared shift is at most `tol` × the mean variance of the features.
+    verbose : int, default=0
+        1 shows a progress bar on standard error.
+    random_state : int, RandomState or None, default=None
+        An int gives the same bits on every run, with any number of threads.
+    copy_x : bool, default=True
+        Has no effect: X is never written to.
+    algorithm : {"lloyd", "elkan"}, default="lloyd"
+        Has no effect: both name the same result.
+    metric : {"euclidean", "cosine"}, default="euclidean"
+        "cosine" is spherical k-means: only a row's direction counts, and centres have length 1.
+
+    Attributes
+    ----------
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
+        float32 for float32 input, else float64.
+    labels_ : int32 ndarray of shape (n_samples,)
+        Always equal to `predict(X)`.
+    inertia_ : float
+        The weighted sum of squared distances to the nearest centre, or under cosine of cosine distances.
+    n_iter_ : int
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Only if X was a data frame with string column names.
+
+    Examples
+    --------
+    >>> KMeans(2, random_state=0).fit([[0.0], [1.0], [10.0], [11.0]]).cluster_centers_.tolist()
+    [[10.5], [0.5]]
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        init: Init = "k-means++",
+        n_init: int | str = "auto",
+        max_iter: int = 300,
+        tol: float = 1e-4,
+        verbose: int = 0,
+        random_state: Seed = None,
+        copy_x: bool = True,
+        algorithm: str = "lloyd",
+        metric: str = "euclidean",
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.verbose = verbose
+        self.random_state = random_state
+        self.copy_x = copy_x
+        self.algorithm = algorithm
+        self.metric = metric
+
+    def fit(self, X: Matrix, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Cluster X, an array, data frame or sparse matrix of shape (n_samples, n_features). `y` is ignored."""
+        X, points = self._prepare_fit(X, sample_weight)
+        random, tolerance = check_random_state(self.random_state), self._tolerance(points)
+        best = None
+        with progress("KMeans", self.verbose) as report:
+            for _ in range(self._n_starts(default=10)):
+                start = self._start(X, points, random, report)
+                partition, n_iter = lloyd(
+                    points, start, max_iter=self.max_iter, tolerance=tolerance, report=report
+                )
+                if best is None or improves(partition, best):
+                    best, best_n_iter = partition, n_iter
+        assert best is not None
+        (self.cluster_centers_, self.labels_, self.inertia_), self.n_iter_ = best, best_n_iter
+
+        if (found := np.count_nonzero(np.bincount(self.labels_))) < self.n_clusters:
+            warnings.warn(
+                f"Number of distinct clusters ({found}) found smaller than n_clusters ({self.n_clusters}). "
+                "Possibly due to duplicate points in X.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        return self
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_flag("copy_x", self.copy_x)
+        check_option("algorithm", self.algorithm, ["lloyd", "elkan"])

@@ -1,0 +1,100 @@
+"""Mini-batch k-means."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastcluster_kernels.arrays import Array
+from fastcluster_kernels.dispatch import Points
+
+from ..progress import Report, silent
+from .partition import Partition, inertia, outcasts, rounded
+
+
+class Stream(NamedTuple):
+    """What mini-batch k-means carries from one batch to the next."""
+
+    centres: Array
+    weights: Array
+    rows_since_reassignment: int = 0
+    n_steps: int = 0
+
+
+class Learner:
+    """Sculley (2010): each centre is the mean of all the rows that have ever been assigned to it."""
+
+    def __init__(
+        self, points: Points, stream: Stream, reassignment_ratio: float, random: np.random.RandomState
+    ) -> None:
+        self.stream, self._ratio, self._random = stream, reassignment_ratio, random
+        self._totals = points.totals(len(stream.centres))
+        seen = np.flatnonzero(stream.weights)
+        self._totals.restart(seen, stream.centres[seen], stream.weights[seen])
+
+    def learn(self, batch: Points, nominal_size: int) -> tuple[float, float]:
+        """Take one step. Returns the batch's inertia before it, and the summed squared shift."""
+        before, weights, waited, n_steps = self.stream
+        labels = batch.nearest(before)
+        self._totals.add(batch, labels)
+        waited += nominal_size
+        if not weights.all() or waited >= 10 * len(before):
+            self._reassign(batch)
+            waited = 0
+        centres, shift, _ = self._totals.means(before, on_sphere=batch.spherical)
+        self.stream = Stream(centres, self._totals.weights, waited, n_steps + 1)
+        return inertia(batch, before, labels), shift
+
+    def _reassign(self, batch: Points) -> None:
+        """Move starved centres to random rows of the batch, using half of those at most."""
+        weights = self._totals.weights
+        starved = weights < self._ratio * weights.max()
+        if starved.any():
+            eligible = np.flatnonzero(batch.eligibility)
+            starved[np.argsort(weights, kind="stable")[min(len(eligible) // 2, len(weights) - 1) :]] = False
+            clusters = np.flatnonzero(starved)
+            if len(clusters):
+                rows = eligible[self._random.choice(len(eligible), len(clusters), replace=False)]
+                self._totals.restart(clusters, batch.dense(rows), np.full(len(rows), weights[~starved].min()))
+
+
+def minibatch(
+    points: Points,
+    learner: Learner,
+    random: np.random.RandomState,
+    *,
+    batch_size: int,
+    max_steps: int,
+    tolerance: float,
+    patience: float,
+    report: Report = silent,
+) -> float:
+    """Learn from batches drawn by weight until the smoothed loss stalls. Returns that loss, per unit of weight."""
+    cumulative = np.cumsum(points.weights)
+    cumulative /= cumulative[-1]
+    smoothing = min(1.0, 2 * batch_size / (len(points) + 1))
+    smoothed, best, stalled = 0.0, np.inf, 0
+    for step in range(1, max_steps + 1):
+        rows = cumulative.searchsorted(random.random_sample(batch_size), side="right")
+        loss, shift = learner.learn(points.take(rows, weighted=False), batch_size)
+        report("batches", step, max_steps)
+        smoothed = (
+            loss / batch_size if step <= 2 else smoothed * (1 - smoothing) + loss / batch_size * smoothing
+        )
+        if step > 1:  # The first loss judges the seeds, not the learning.
+            best, stalled = (smoothed, 0) if smoothed < best else (best, stalled + 1)
+            if stalled >= patience or (tolerance > 0 and shift <= tolerance):
+                break
+    return smoothed
+
+
+def label_all(points: Points, centres: Array, *, revive: bool) -> Partition:
+    """Label every row. With `revive`, a centre that wins no row first moves to one that is badly served."""
+    for _ in range(len(centres)):  # A revived centre keeps its row, so each round revives one for good.
+        stored, centres = rounded(points, centres)
+        labels = points.nearest(centres)
+        counts = np.bincount(labels, points.weights > 0, len(centres)) if revive else np.ones(1)
+        rows, clusters = ([], []) if counts.all() else outcasts(points, centres, labels, counts)
+        if not len(rows):
+            break
+        centres[clusters] = points.dense(np.asarray(rows))
+    return Partition(stored, labels, inertia(points, centres, labels))

@@ -1,0 +1,179 @@
+"""The `MiniBatchKMeans` estimator."""
+
+import math
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_random_state
+
+from fastcluster_kernels.arrays import Matrix
+from fastcluster_kernels.dispatch import Points
+
+from ..progress import progress, silent
+from ..validation import check_flag, check_integer, check_non_negative
+from .base import BaseKMeans, Init, Seed
+from .minibatch import Learner, Stream, label_all, minibatch
+from .partition import inertia
+
+
+class MiniBatchKMeans(BaseKMeans):
+    """k-means learned from random batches of rows, or from a stream through `partial_fit`.
+
+    Parameters
+    ----------
+    n_clusters, init, verbose, random_state, metric
+        As in `KMeans`.
+    max_iter : int, default=100
+        The most rows to learn from, as a multiple of the number of rows.
+    batch_size : int, default=1024
+    compute_labels : bool, default=True
+        Whether to label all of X at the end. `fit` then also revives centres that win no row.
+    tol : float, default=0
+        If positive, stop once a batch shifts the centres as little as `KMeans` would stop at.
+    max_no_improvement : int or None, default=10
+        Stop after this many batches in a row that do not lower the smoothed inertia.
+    init_size : int, optional
+        How many rows to sample for a start: by default 3 × `batch_size`, or 3 × `n_clusters` if that is too few.
+    n_init : int or "auto", default="auto"
+        The number of starts to compare on a sample; only the best is run. "auto" is 3 for "random" or a
+        callable, and otherwise 1.
+    reassignment_ratio : float, default=0.01
+        A centre with less than this share of the heaviest centre's weight moves to a random row.
+
+    Attributes
+    ----------
+    cluster_centers_, n_features_in_, feature_names_in_
+        As in `KMeans`.
+    labels_ : int32 ndarray of shape (n_samples,)
+        Only with `compute_labels`. After `partial_fit`, those of its batch.
+    inertia_ : float
+        As in `KMeans`. Without `compute_labels`, `fit` estimates it from the last batches.
+    n_iter_ : int
+        The rows that `fit` learned from, as a multiple of the number of rows, rounded up.
+    n_steps_ : int
+        The batches learned from.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        init: Init = "k-means++",
+        max_iter: int = 100,
+        batch_size: int = 1024,
+        verbose: int = 0,
+        compute_labels: bool = True,
+        random_state: Seed = None,
+        tol: float = 0.0,
+        max_no_improvement: int | None = 10,
+        init_size: int | None = None,
+        n_init: int | str = "auto",
+        reassignment_ratio: float = 0.01,
+        metric: str = "euclidean",
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.init = init
+        self.max_iter = max_iter
+        self.batch_size = batch_size
+        self.verbose = verbose
+        self.compute_labels = compute_labels
+        self.random_state = random_state
+        self.tol = tol
+        self.max_no_improvement = max_no_improvement
+        self.init_size = init_size
+        self.n_init = n_init
+        self.reassignment_ratio = reassignment_ratio
+        self.metric = metric
+
+    def fit(self, X: Matrix, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Cluster X, an array, data frame or sparse matrix of shape (n_samples, n_features). `y` is ignored."""
+        X, points = self._prepare_fit(X, sample_weight)
+        random, n = check_random_state(self.random_state), len(points)
+        batch_size, init_size = self._sizes(n)
+        with progress("MiniBatchKMeans", self.verbose) as report:
+            judges = points.take(random.randint(0, n, init_size))
+            starts = [
+                self._start(X, points, random, report, init_size) for _ in range(self._n_starts(default=3))
+            ]
+            if len(starts) > 1:
+                starts.sort(key=lambda centres: inertia(judges, centres, judges.nearest(centres)))
+            learner = Learner(
+                points, Stream(starts[0], np.zeros(self.n_clusters)), self.reassignment_ratio, random
+            )
+            loss = minibatch(
+                points,
+                learner,
+                random,
+                batch_size=batch_size,
+                max_steps=self.max_iter * n // batch_size,
+                tolerance=self._tolerance(points),
+                patience=math.inf if self.max_no_improvement is None else self.max_no_improvement,
+                report=report,
+            )
+        self._keep(points, learner.stream, random, batch_size, revive=True)
+        self.n_iter_ = math.ceil(self.n_steps_ * batch_size / n)
+        if not self.compute_labels:
+            self.inertia_ = loss * float(points.weights.sum())
+        return self
+
+    def partial_fit(self, X: Matrix, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn from X as one batch. The first batch also gives the start, so it needs `n_clusters` rows."""
+        if hasattr(self, "_stream"):
+            self._check_parameters()
+            points, centres = self._with_centres(X, sample_weight)
+            random, batch_size, stream = self._random, self._batch_size, self._stream
+            if centres.shape != stream.centres.shape:
+                raise ValueError(
+                    f"cluster_centers_ has shape {centres.shape}, but was fitted as {stream.centres.shape}."
+                )
+            # The stream's centres have more digits, but the user's edits come first.
+            if not np.array_equal(stream.centres.astype(self.cluster_centers_.dtype), self.cluster_centers_):
+                stream = stream._replace(centres=centres)
+        else:
+            X, points = self._prepare_fit(X, sample_weight)
+            random, (batch_size, init_size) = check_random_state(self.random_state), self._sizes(len(points))
+            stream = Stream(self._start(X, points, random, silent, init_size), np.zeros(self.n_clusters))
+        learner = Learner(points, stream, self.reassignment_ratio, random)
+        learner.learn(points, batch_size)
+        self._keep(points, learner.stream, random, batch_size, revive=False)
+        return self
+
+    def _keep(
+        self, points: Points, stream: Stream, random: np.random.RandomState, batch_size: int, *, revive: bool
+    ) -> None:
+        self._stream, self._random, self._batch_size, self.n_steps_ = (
+            stream,
+            random,
+            batch_size,
+            stream.n_steps,
+        )
+        if self.compute_labels:
+            self.cluster_centers_, self.labels_, self.inertia_ = label_all(
+                points, stream.centres, revive=revive
+            )
+        else:
+            self.cluster_centers_ = stream.centres.astype(points.dtype)
+            vars(self).pop("labels_", None)
+
+    def _sizes(self, n: int) -> tuple[int, int]:
+        """The rows in a batch, and in the sample that a start is drawn from."""
+        batch_size = min(self.batch_size, n)
+        init_size = self.init_size or 3 * batch_size
+        if self.init_size and init_size < self.n_clusters:
+            warnings.warn(
+                f"init_size={init_size} should be larger than n_clusters={self.n_clusters}. "
+                "Setting it to min(3*n_clusters, n_samples)",
+                RuntimeWarning,
+                stacklevel=3,
+            )
+        return batch_size, min(n, init_size if init_size >= self.n_clusters else 3 * self.n_clusters)
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_integer("batch_size", self.batch_size, 1)
+        check_integer("max_no_improvement", self.max_no_improvement, 0, also=[None])
+        check_integer("init_size", self.init_size, 1, also=[None])
+        check_non_negative("reassignment_ratio", self.reassignment_ratio)
+        check_flag("compute_labels", self.compute_labels)

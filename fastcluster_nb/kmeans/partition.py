@@ -1,0 +1,64 @@
+"""The result of k-means, and the measures of it that both algorithms use."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastcluster_kernels.arrays import Array, Labels
+from fastcluster_kernels.dispatch import Points, as_centres
+
+
+class Partition(NamedTuple):
+    """Centres in the input's type, each row's nearest, and the weighted sum of the rows' losses."""
+
+    centres: Array
+    labels: Labels
+    inertia: float
+
+
+def improves(new: Partition, old: Partition) -> bool:
+    """Whether `new` has less inertia, and is more than `old` with its clusters renumbered."""
+    if new.inertia >= old.inertia:
+        return False
+    renumbered = np.zeros(len(new.centres), np.int32)
+    renumbered[new.labels] = old.labels
+    return not np.array_equal(renumbered[new.labels], old.labels)
+
+
+def rounded(points: Points, centres: Array) -> tuple[Array, Array]:
+    """The centres in the input's type, and those same values as the kernels take them."""
+    stored = centres.astype(points.dtype)
+    return stored, as_centres(stored, points) if points.spherical else stored.astype(np.float64)
+
+
+def inertia(points: Points, centres: Array, labels: Labels) -> float:
+    """The weighted sum of squared distances, or under cosine of cosine distances."""
+    losses = points.squared_distances(centres, labels)
+    losses *= points.weights
+    return float(losses.sum()) / (2 if points.spherical else 1)
+
+
+def mean_variance(points: Points) -> float:
+    """The unweighted variance of a feature, on average: the unit of `tol`."""
+    rows, labels = points.take(None, weighted=False), np.zeros(len(points), np.int32)
+    totals = rows.totals(1)
+    totals.add(rows, labels)
+    mean = totals.means(np.zeros((1, points.n_features)), on_sphere=False).centres
+    return float(rows.squared_distances(mean, labels).sum()) / (len(points) * points.n_features)
+
+
+def outcasts(points: Points, centres: Array, labels: Labels, counts: Array) -> tuple[Array, Array]:
+    """Pair empty clusters with the rows farthest from their centres: (rows, clusters).
+
+    A row is passed over if it has no weight, lies on its centre or is the last of its cluster.
+    """
+    empty, left = np.flatnonzero(counts == 0), counts.copy()
+    squared = np.where(points.eligibility > 0, points.squared_distances(centres, labels), 0)
+    enough = min(len(counts), len(points))  # Each cluster passes over one row at most.
+    far = np.flatnonzero((squared >= np.partition(squared, -enough)[-enough]) & (squared > 0))
+    chosen: list[int] = []
+    for row in far[np.argsort(-squared[far], kind="stable")[:enough]]:
+        if left[labels[row]] > 1 and len(chosen) < len(empty):
+            left[labels[row]] -= 1
+            chosen.append(row)
+    return np.array(chosen, np.intp), empty[: len(chosen)]

@@ -1,0 +1,60 @@
+"""Checks of parameters and input that the estimators share."""
+
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_array, validate_data
+
+from fastcluster_kernels.arrays import Matrix
+
+# Finiteness is left to the engine, which checks it in a pass that it makes anyway.
+_FLOAT_ROWS = {
+    "accept_sparse": "csr",
+    "dtype": [np.float64, np.float32],
+    "order": "C",
+    "ensure_all_finite": False,
+}
+
+
+class ParameterError(ValueError, TypeError):
+    """A parameter has the wrong type or value. scikit-learn's is both kinds of error too."""
+
+
+def float_rows(X: Matrix, estimator: Any = None, *, reset: bool = True) -> Matrix:
+    """X as a float array or CSR matrix. An estimator records its features, or with `reset=False` compares them."""
+    is_ready = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype in (np.float64, np.float32)
+    if estimator is None:
+        return X if is_ready else check_array(X, **_FLOAT_ROWS)
+    return validate_data(estimator, X, reset=reset, skip_check_array=is_ready, **_FLOAT_ROWS)
+
+
+def require(name: str, value: Any, holds: bool, expected: str) -> None:
+    if not holds:
+        raise ParameterError(f"The {name!r} parameter must be {expected}. Got {value!r} instead.")
+
+
+def check_integer(name: str, value: Any, least: int, *, also: Collection[str | None] = ()) -> None:
+    holds = (
+        bool(value >= least)
+        if isinstance(value, Integral)
+        else isinstance(value, str | None) and value in also
+    )
+    require(name, value, holds, " or ".join([f"an integer of at least {least}", *map(repr, also)]))
+
+
+def check_non_negative(name: str, value: Any) -> None:
+    require(
+        name, value, isinstance(value, Real) and 0 <= float(value) < np.inf, "a finite number of at least 0"
+    )
+
+
+def check_option(name: str, value: Any, options: Collection[str]) -> None:
+    require(
+        name, value, isinstance(value, str) and value in options, f"one of {', '.join(map(repr, options))}"
+    )
+
+
+def check_flag(name: str, value: Any) -> None:
+    require(name, value, isinstance(value, bool | np.bool_), "True or False")

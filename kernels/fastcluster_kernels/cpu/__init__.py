@@ -1,0 +1,7 @@
+"""The CPU backend. These names are what dispatch asks of every backend."""
+
+from .pairwise import least_distances, pairwise
+from .points import Points
+from .scan import extremes
+
+__all__ = ["Points", "extremes", "least_distances", "pairwise"]

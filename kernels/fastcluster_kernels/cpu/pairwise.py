@@ -1,0 +1,217 @@
+"""All distances between two sets of rows, and the least per row, by direct differences."""
+
+import numpy as np
+
+from ..arrays import Array, Labels
+from ..metrics import Metric
+from . import host, pool
+from .compiler import inline, kernel
+from .formulas import Formula, Squares, formula_for
+from .points import Points
+from .pool import claimed
+from .rows import Centres, DenseRows, SparseRows, factor_of, read_only
+from .simd import (
+    allocate,
+    at,
+    bits,
+    convert,
+    load,
+    lowest_bit,
+    minimum,
+    on_stack,
+    splat,
+    store,
+    store_first,
+    where,
+    zeros,
+)
+from .tile import DEPTH
+
+_TILE_BYTES = 2 * host.VECTOR_BYTES  # Half the widest tile: a difference needs registers of its own.
+_DOUBLES = _TILE_BYTES // 8
+_PANEL_BYTES = 1 << 19
+_LINE = 16
+
+# In float32, 1e-5 is 167 roundings. Summing 3,072 terms takes 115 of them. Rounding unit rows takes
+# 4 / ‖u − v‖, which fits in the rest down to this cosine distance; nearer pairs are redone in float64.
+_FLOAT32_FEATURES = 3072
+_FLOAT32_COSINE = 0.003
+
+
+def pairwise(X: Points, Y: Points, metric: Metric) -> Array:
+    """The matrix of distances. Y is dense."""
+    out = np.empty((len(X), len(Y)), np.result_type(X.dtype, Y.dtype))
+    formula = formula_for(metric, X.n_features)
+    if isinstance(X.rows, SparseRows):
+        centres = Y.dense(np.arange(len(Y)))
+        lines = np.zeros((pool.blocks(len(Y), _LINE), X.n_features, _LINE))
+        for line, first in zip(lines, range(0, len(Y), _LINE), strict=True):
+            line[:, : len(Y) - first] = centres[first : first + _LINE].T
+        cost = out.size * (3 + X.entries_per_row)
+        pool.run(
+            _fill_sparse, pool.blocks(len(X), 256), cost, X.rows, X.rows.centres(centres), lines, formula, out
+        )
+    else:
+        work = np.empty(0, np.float32 if _float32_will_do(X, Y, metric) else np.float64)
+        floor = _FLOAT32_COSINE if X.spherical and work.dtype == np.float32 else 0.0
+        lanes, pair_cost = _TILE_BYTES // work.itemsize, _pair_cost(metric, X.n_features)
+        width = lanes * max(
+            1, min(pool.blocks(len(Y), lanes), _PANEL_BYTES // (_TILE_BYTES * (X.n_features + 2)))
+        )
+        n_panels, cost = pool.blocks(len(Y), width), out.size * pair_cost
+        n_stripes = max(int(cost / n_panels / 2e7), pool.blocks(4 * pool.threads_for(cost), n_panels))
+        height = DEPTH * pool.blocks(len(X), DEPTH * n_stripes)
+        tasks = pool.blocks(len(X), height) * n_panels
+        pool.run(
+            _fill,
+            tasks,
+            cost,
+            _operand(X, metric),
+            _operand(Y, metric),
+            formula,
+            work,
+            floor,
+            height,
+            width,
+            out,
+        )
+    if X.spherical:
+        out[X.rows.factors == 0], out[:, Y.rows.factors == 0] = 1, 1
+        if X is Y:
+            np.fill_diagonal(out, 0)
+    return out
+
+
+def least_distances(X: Points, centres: Points, metric: Metric) -> tuple[Labels, Array]:
+    """The nearest centre to each dense row, and the distance to it, in float64."""
+    labels, distances = np.empty(len(X), np.int32), np.empty(len(X))
+    row_cost = len(centres) * _pair_cost(metric, X.n_features)
+    size = _DOUBLES * max(1, min(64, int(1e6 / row_cost)))
+    rows, formula = _operand(X, metric), formula_for(metric, X.n_features)
+    exact = _operand(centres, metric).values.astype(np.float64)
+    pool.run(
+        _least, pool.blocks(len(X), size), len(X) * row_cost, rows, exact, formula, size, labels, distances
+    )
+    return labels, distances
+
+
+def _pair_cost(metric: Metric, d: int) -> float:
+    return {"minkowski": 50 + 10 * d, "haversine": 30}.get(metric.name, 2 + d / _DOUBLES)
+
+
+def _operand(points: Points, metric: Metric) -> DenseRows:
+    assert isinstance(points.rows, DenseRows)
+    if metric.name != "haversine":
+        return points.rows
+    angles = points.rows.values.astype(np.float64)
+    return points.rows._replace(values=read_only(np.column_stack([angles, np.cos(angles[:, 0])])))
+
+
+def _float32_will_do(X: Points, Y: Points, metric: Metric) -> bool:
+    if not X.dtype == Y.dtype == np.float32 or X.n_features > _FLOAT32_FEATURES:
+        return False
+    if metric.name == "cosine":  # Unless a sample shows that many pairs would be redone.
+        u, v = (P.dense(np.arange(0, len(P), len(P) // 16 + 1)) for P in (X, Y))
+        return bool(
+            np.sum(np.einsum("ij,kj->ik", u, v) > 1 - _FLOAT32_COSINE)
+            <= len(u) * (X is Y) + len(u) * len(v) / 32
+        )
+    if metric.is_euclidean:  # No square of a difference may overflow or lose digits to underflow.
+        return all(P.extremes.least >= 2.0**-39 and P.extremes.greatest <= 2.0**56 for P in (X, Y))
+    return metric.name in ("manhattan", "chebyshev", "hamming")
+
+
+@inline
+def _transpose(rows: DenseRows, first: int, columns: Array) -> None:
+    """Put the rows from `first` on in the lanes of `columns`. Past the last row, that row repeats."""
+    for lane in range(columns.shape[1]):
+        i = minimum(first + lane, len(rows.values) - 1)
+        factor = factor_of(rows.factors, i)
+        for j in range(len(columns)):
+            columns[j, lane] = at(rows.values, (i, j)) * factor
+
+
+@kernel
+def _fill(
+    tickets: Array,
+    X: DenseRows,
+    Y: DenseRows,
+    formula: Formula,
+    work: Array,
+    floor: float,
+    height: int,
+    width: int,
+    out: Array,
+) -> None:
+    """Each task fills `height` × `width` of `out`, working in the type of `work`."""
+    (n, m), d, zero = out.shape, X.values.shape[1], zeros(work.dtype, _TILE_BYTES)
+    lanes, n_stripes = _TILE_BYTES // work.itemsize, (n + height - 1) // height
+    panel, rows = allocate(work.dtype, (width // lanes, d, lanes)), allocate(work.dtype, (DEPTH, d))
+    found, exact = (
+        allocate(work.dtype, (DEPTH, lanes)),
+        Centres(allocate(np.float64, (1, d)), allocate(np.float64, (0, 2))),
+    )
+    held = -1
+    for task in claimed(tickets):
+        top, left = task % n_stripes * height, task // n_stripes * width
+        n_tiles = (minimum(width, m - left) + lanes - 1) // lanes
+        for tile in range(n_tiles if left != held else 0):
+            _transpose(Y, left + tile * lanes, panel[tile])
+        held = left
+        for i in range(top, minimum(top + height, n), DEPTH):
+            count = minimum(DEPTH, n - i)
+            for q in range(DEPTH):
+                X.copy_to(minimum(i + q, n - 1), rows, q)
+            for tile in range(n_tiles):
+                formula.distances(panel[tile], rows, 0, found, zero)
+                j = left + tile * lanes
+                for q in range(count):
+                    distances = load(found, (q, 0), zero)
+                    store_first(out, (i + q, j), convert(distances, out.dtype), m - j)
+                    near = bits(distances < floor) & ~(-1 << minimum(m - j, lanes))
+                    while near:
+                        Y.copy_to(j + lowest_bit(near), exact.values, 0)
+                        out[i + q, j + lowest_bit(near)] = X.squared_distance(i + q, exact, 0) / 2
+                        near &= near - 1
+
+
+@kernel
+def _least(
+    tickets: Array, X: DenseRows, centres: Array, formula: Formula, size: int, labels: Array, least: Array
+) -> None:
+    (k, d), n, zero = centres.shape, len(labels), splat(0.0, _DOUBLES)
+    columns, found = allocate(np.float64, (d, _DOUBLES)), on_stack(np.float64, DEPTH, _DOUBLES)
+    for block in claimed(tickets):
+        for i in range(block * size, minimum((block + 1) * size, n), _DOUBLES):
+            _transpose(X, i, columns)
+            best, label = zero + np.inf, zero
+            for c in range(0, k, DEPTH):
+                formula.distances(columns, centres, c, found, zero)
+                for q in range(minimum(DEPTH, k - c)):
+                    distances = load(found, (q, 0), zero)
+                    best, label = minimum(distances, best), where(distances < best, c + q, label)
+            store_first(least, i, best, n - i)
+            store_first(labels, i, convert(label, np.int32), n - i)
+
+
+@kernel
+def _fill_sparse(
+    tickets: Array, X: SparseRows, centres: Centres, lines: Array, formula: Squares, out: Array
+) -> None:
+    """By dot products in float64. Where cancellation could cost the 12th digit, the pair is redone."""
+    (n, m), found = out.shape, on_stack(np.float64, 1, _LINE)
+    for block in claimed(tickets):
+        for j in range(0, m, _LINE):
+            for lane in range(_LINE):
+                c = minimum(j + lane, m - 1)
+                found[0, lane] = centres.squares[c, 0] + centres.squares[c, 1]
+            centre_squares = load(found, 0, _LINE)
+            for i in range(block * 256, minimum((block + 1) * 256, n)):
+                squares = centre_squares + X.squared_length(i)
+                store(found, 0, X.times(i, -2.0, lines[j // _LINE], 0, squares))
+                floor = (3 * (X.starts[i + 1] - X.starts[i]) + 4) * 2.0**-53 / 1e-12
+                near = bits(load(found, 0, _LINE) <= squares * floor) & ~(-1 << minimum(m - j, _LINE))
+                while near:
+                    found[0, lowest_bit(near)] = X.squared_distance(i, centres, j + lowest_bit(near))
+                    near &= near - 1
+                store_first(out, (i, j), convert(formula.finish(load(found, 0, _LINE)), out.dtype), m - j)

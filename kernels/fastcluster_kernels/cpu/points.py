@@ -1,0 +1,125 @@
+"""A data set prepared for the CPU kernels: what algorithms hold, and ask for passes over the data."""
+
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Array, Labels
+from ..inputs import Csr
+from . import pool
+from .assignment import Assignment
+from .compiler import kernel
+from .pool import claimed
+from .rows import Centres, DenseRows, Rows, SparseRows, read_only
+from .scan import Extremes, unit_rows
+from .screens import Screens
+from .seeding import Seeding
+from .simd import minimum
+from .totals import Totals
+
+_BLOCK = 1024
+
+
+class Points:
+    """Checked rows and their weights. Centres are C-contiguous float64, and of length 1 if `spherical`."""
+
+    def __init__(self, rows: Rows, shape: tuple[int, ...], weights: Array | None, extremes: Extremes) -> None:
+        self.rows, (self._n, self.n_features), self._weights, self.extremes = rows, shape, weights, extremes
+        self.dtype = rows.values.dtype
+        self.spherical = len(rows.factors) > 0
+        self.entries_per_row = rows.values.size / self._n
+        self.direct_cost = 20 + self.entries_per_row * (0.6 if isinstance(rows, DenseRows) else 8)
+
+    @classmethod
+    def of(
+        cls, matrix: Array | Csr, weights: Array | None, extremes: Extremes, *, spherical: bool
+    ) -> "Points":
+        rows: Rows
+        if isinstance(matrix, Csr):
+            rows = SparseRows(
+                read_only(matrix.data), read_only(matrix.indices), read_only(matrix.indptr), np.empty(0)
+            )
+        else:
+            rows = DenseRows(read_only(matrix), np.empty(0))
+        if spherical:
+            rows, extremes = unit_rows(rows, matrix.shape[0], extremes), Extremes(0.0, 1.0)
+        return cls(rows, matrix.shape, weights, extremes)
+
+    def __len__(self) -> int:
+        return self._n
+
+    @cached_property
+    def weights(self) -> Array:
+        return np.ones(self._n) if self._weights is None else self._weights
+
+    @cached_property
+    def eligibility(self) -> Array:
+        """The weights with which rows may become centres. Under cosine, a zero row never does."""
+        return self.weights * (self.rows.factors > 0) if self.spherical else self.weights
+
+    @cached_property
+    def screens(self) -> Screens:
+        return Screens(
+            self.rows, self._n, self.n_features, self.extremes.greatest, self._origin, self.direct_cost
+        )
+
+    @cached_property
+    def _origin(self) -> Array:
+        """A point amid the rows. It affects only speed: a screen's error grows with the distance from it."""
+        if isinstance(self.rows, SparseRows):
+            return np.empty(0)
+        sample = self.dense(np.arange(0, self._n, self._n // 64 + 1))
+        squares = np.square(sample - sample.sum(axis=0) / len(sample)).sum(axis=1)
+        inliers = sample[squares <= 4 * squares.sum() / len(sample)]
+        return np.asarray(inliers.sum(axis=0) / len(inliers))
+
+    def take(self, indices: Array | None, *, weighted: bool = True) -> "Points":
+        """Some of the rows, or with None all of them, with or without their weights."""
+        which = slice(None) if indices is None else indices
+        rows, n = (self.rows, self._n) if indices is None else (self.rows.take(indices), len(indices))
+        weights = self._weights[which] if weighted and self._weights is not None else None
+        taken = Points(rows, (n, self.n_features), weights, self.extremes)
+        taken._origin = self._origin
+        return taken
+
+    def dense(self, indices: Array) -> Array:
+        """Some of the rows, as centres."""
+        centres = np.empty((len(indices), self.n_features))
+        _copy_rows(self.rows, np.ascontiguousarray(indices, np.intp), centres)
+        return centres
+
+    def nearest(self, centres: Array) -> Labels:
+        """The nearest centre to each row."""
+        return Assignment(self, centres, passes=1).relabel(centres)
+
+    def squared_distances(self, centres: Array, labels: Labels) -> Array:
+        """From each row to the centre that it is labelled with, in float64."""
+        squared, exact = np.empty(self._n), self.rows.centres(centres)
+        cost = self._n * self.direct_cost
+        pool.run(_squared_distances, pool.blocks(self._n, _BLOCK), cost, self.rows, exact, labels, squared)
+        return squared
+
+    def assignment(self, centres: Array, *, passes: int) -> Assignment:
+        """Start relabelling the rows for centres that move, from these on, at most `passes` times."""
+        return Assignment(self, centres, passes=passes)
+
+    def seeding(self, k: int, n_trials: int) -> Seeding:
+        """Start choosing k centres among the rows, trying `n_trials` at a time."""
+        return Seeding(self, k, n_trials)
+
+    def totals(self, k: int) -> Totals:
+        """Start empty sums for k clusters."""
+        return Totals(self, k)
+
+
+@kernel
+def _copy_rows(rows: Rows, indices: Array, out: Array) -> None:
+    for c in range(len(indices)):
+        rows.copy_to(indices[c], out, c)
+
+
+@kernel
+def _squared_distances(tickets: Array, rows: Rows, centres: Centres, labels: Array, out: Array) -> None:
+    for block in claimed(tickets):
+        for i in range(block * _BLOCK, minimum((block + 1) * _BLOCK, len(out))):
+            out[i] = rows.squared_distance(i, centres, labels[i])

@@ -1,0 +1,192 @@
+"""Dense and sparse rows, and their arithmetic in float64: the judge of every close call.
+
+Under the cosine metric each row carries a factor, one over its length, and the squared distance
+between the scaled rows is twice their cosine distance. Otherwise `factors` is empty.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from . import pool
+from .compiler import inline, kernel
+from .pool import claimed
+from .simd import Vector, absolute, at, convert, fma, load, load_first, on_stack, splat, store, total
+
+
+class Centres(NamedTuple):
+    """float64 centres. For sparse rows, `squares` holds each squared norm as (value, rounding error)."""
+
+    values: Array
+    squares: Array
+
+
+@inline
+def add_exactly(value: Vector, error: Vector, term: Vector) -> tuple[Vector, Vector]:
+    """Add to a sum kept as value + error, which has twice the digits of float64 (Knuth's two-sum)."""
+    new = value + term
+    taken = new - value
+    return new, error + ((value - (new - taken)) + (term - taken))
+
+
+@inline
+def factor_of(factors: Array, i: int) -> float:
+    return at(factors, i) if len(factors) else 1.0
+
+
+@inline
+def _settled(squared: float, factors: Array, i: int) -> float:
+    """Under cosine, zero rows and right angles are exact ties, which rounding must not break."""
+    if len(factors) and (at(factors, i) == 0 or absolute(squared - 2) < 4e-15):
+        return 2.0
+    return squared
+
+
+class DenseRows(NamedTuple):
+    values: Array
+    factors: Array
+
+    @inline
+    def squared_distance(self, i: int, centres: Centres, c: int) -> float:
+        values, factor = self.values, factor_of(self.factors, i)
+        d = values.shape[1]
+        squared = 0.0
+        if d >= 8:
+            squares = splat(0.0, 8)
+            for j in range(0, d - 7, 8):
+                gaps = convert(load(values, (i, j), 8), np.float64) * factor - load(centres.values, (c, j), 8)
+                squares += gaps * gaps
+            squared = total(squares)
+        for j in range(d & ~7, d):
+            gap = at(values, (i, j)) * factor - at(centres.values, (c, j))
+            squared += gap * gap
+        return _settled(squared, self.factors, i)
+
+    @inline
+    def add_to(self, i: int, weight: float, sums: Array, c: int) -> None:
+        """Add `weight` × row i to the exact sum in `sums[c]`."""
+        values, factor = self.values, weight * factor_of(self.factors, i)
+        d = values.shape[1]
+        for j in range(0, d, 4):
+            terms = convert(load_first(values, (i, j), 4, d - j), np.float64) * factor
+            value, error = add_exactly(load(sums, (c, 0, j), 4), load(sums, (c, 1, j), 4), terms)
+            store(sums, (c, 0, j), value)
+            store(sums, (c, 1, j), error)
+
+    @inline
+    def copy_to(self, i: int, out: Array, c: int) -> None:
+        factor = factor_of(self.factors, i)
+        for j in range(out.shape[1]):
+            out[c, j] = at(self.values, (i, j)) * factor
+
+    @inline
+    def squared_length(self, i: int) -> float:
+        d, factor, squares = self.values.shape[1], factor_of(self.factors, i), splat(0.0, 8)
+        for j in range(0, d, 8):
+            x = convert(load_first(self.values, (i, j), 8, d - j), np.float64) * factor
+            squares += x * x
+        return total(squares)
+
+    def take(self, indices: Array) -> "DenseRows":
+        return DenseRows(read_only(self.values.take(indices, axis=0)), _take(self.factors, indices))
+
+    def centres(self, values: Array) -> Centres:
+        return Centres(values, _NO_SQUARES)
+
+
+class SparseRows(NamedTuple):
+    """CSR with no repeated column in a row."""
+
+    values: Array
+    columns: Array
+    starts: Array
+    factors: Array
+
+    @inline
+    def squared_distance(self, i: int, centres: Centres, c: int) -> float:
+        # The centre's norm outside the row's columns is a difference, so it is taken in double length.
+        factor, inside = factor_of(self.factors, i), 0.0
+        outside, error = at(centres.squares, (c, 0)), at(centres.squares, (c, 1))
+        for entry in range(at(self.starts, i), at(self.starts, i + 1)):
+            coordinate = at(centres.values, (c, at(self.columns, entry)))
+            gap = at(self.values, entry) * factor - coordinate
+            inside += gap * gap
+            outside, error = add_exactly(outside, error, -coordinate * coordinate)
+        outside += error
+        noise = 1e-29 * at(centres.squares, (c, 0))
+        return _settled(inside + outside if outside > noise else inside, self.factors, i)
+
+    @inline
+    def add_to(self, i: int, weight: float, sums: Array, c: int) -> None:
+        factor = weight * factor_of(self.factors, i)
+        for entry in range(at(self.starts, i), at(self.starts, i + 1)):
+            j, term = at(self.columns, entry), at(self.values, entry) * factor
+            sums[c, 0, j], sums[c, 1, j] = add_exactly(sums[c, 0, j], sums[c, 1, j], term)
+
+    @inline
+    def copy_to(self, i: int, out: Array, c: int) -> None:
+        factor = factor_of(self.factors, i)
+        for j in range(out.shape[1]):
+            out[c, j] = 0
+        for entry in range(at(self.starts, i), at(self.starts, i + 1)):
+            out[c, at(self.columns, entry)] = at(self.values, entry) * factor
+
+    @inline
+    def times(self, i: int, scale: float, matrix: Array, first: int, zero: Vector) -> Vector:
+        """`scale` × row i × the columns of `matrix` from `first` on, as many as `zero` has lanes."""
+        product, factor = zero, scale * factor_of(self.factors, i)
+        for entry in range(at(self.starts, i), at(self.starts, i + 1)):
+            coordinates = load(matrix, (at(self.columns, entry), first), zero)
+            product = fma(coordinates, at(self.values, entry) * factor, product)
+        return product
+
+    @inline
+    def squared_length(self, i: int) -> float:
+        squared, factor = 0.0, factor_of(self.factors, i)
+        for entry in range(at(self.starts, i), at(self.starts, i + 1)):
+            value = at(self.values, entry) * factor
+            squared += value * value
+        return squared
+
+    def take(self, indices: Array) -> "SparseRows":
+        lengths = self.starts[indices + 1] - self.starts[indices]
+        starts = np.concatenate(([0], np.cumsum(lengths)))
+        entries = np.repeat(self.starts[indices] - starts[:-1], lengths) + np.arange(starts[-1])
+        arrays = map(read_only, (self.values[entries], self.columns[entries], starts))
+        return SparseRows(*arrays, _take(self.factors, indices))
+
+    def centres(self, values: Array) -> Centres:
+        squares = np.empty((len(values), 2))
+        pool.run(_square_norms, len(values), values.size, values, squares)
+        return Centres(values, squares)
+
+
+Rows = DenseRows | SparseRows
+_NO_SQUARES = np.empty((0, 2))
+
+
+def read_only(array: Array) -> Array:
+    """A read-only view. Kernels see every input this way, so that one compiled variant serves all."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def _take(factors: Array, indices: Array) -> Array:
+    return factors[indices] if len(factors) else factors
+
+
+@kernel
+def _square_norms(tickets: Array, values: Array, squares: Array) -> None:
+    d, lanes = values.shape[1], on_stack(np.float64, 1, 8)
+    for c in claimed(tickets):
+        sums = errors = splat(0.0, 8)
+        for j in range(0, d, 8):
+            coordinates = load_first(values, (c, j), 8, d - j)
+            sums, errors = add_exactly(sums, errors, coordinates * coordinates)
+        store(lanes, 0, sums)
+        value, error = 0.0, total(errors)
+        for lane in range(8):
+            value, error = add_exactly(value, error, lanes[0, lane])
+        squares[c, 0], squares[c, 1] = value, error

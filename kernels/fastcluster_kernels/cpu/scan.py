@@ -1,0 +1,68 @@
+"""One pass over an input, for the extremes that decide whether and how the kernels can take it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from . import pool
+from .compiler import kernel
+from .pool import claimed
+from .rows import DenseRows, Rows, read_only
+from .simd import absolute, bits, greatest, load_first, maximum, minimum, splat, sqrt, where
+
+_BLOCK = 1 << 15
+
+
+class Extremes(NamedTuple):
+    """Of the absolute values: the least that is not zero, and the greatest (NaN if any is)."""
+
+    least: float
+    greatest: float
+
+
+def extremes(values: Array) -> Extremes:
+    flat = read_only(values.reshape(-1))
+    parts = pool.run(_extremes, pool.blocks(len(flat), _BLOCK), flat.nbytes / 4, flat)
+    least, greatest, has_nan = zip(*parts, strict=True)
+    return Extremes(min(least), np.nan if any(has_nan) else max(greatest))
+
+
+@kernel
+def _extremes(tickets: Array, values: Array) -> tuple[float, float, int]:
+    high = splat(values.dtype.type(0), 16)
+    low, nans = high + np.inf, 0
+    for block in claimed(tickets):
+        for i in range(block * _BLOCK, minimum((block + 1) * _BLOCK, len(values)), 16):
+            x = absolute(load_first(values, i, 16, len(values) - i))
+            low, high = minimum(where(x > 0, x, low), low), maximum(x, high)
+            nans |= bits(x >= 0) ^ 0xFFFF
+    return -greatest(0 - low), greatest(high), nans
+
+
+def unit_rows(rows: Rows, n: int, magnitudes: Extremes) -> Rows:
+    """The same rows with the factors that scale them to length 1. A zero row's is 0."""
+    if magnitudes.greatest > 2.0**40 or magnitudes.least < 2.0**-60:
+        rows = _rescaled(rows, n)
+    factors = np.empty(n)
+    pool.run(_inverse_lengths, pool.blocks(n, 256), rows.values.size + 20 * n, rows, factors)
+    return rows._replace(factors=factors)
+
+
+def _rescaled(rows: Rows, n: int) -> Rows:
+    """A copy in which a power of two brings each row near 1, so that no length or factor overflows."""
+    if isinstance(rows, DenseRows):
+        peaks = np.maximum(rows.values.max(axis=1), -rows.values.min(axis=1))[:, None]
+    else:
+        owner, peaks = np.repeat(np.arange(n), np.diff(rows.starts)), np.zeros(n)
+        np.maximum.at(peaks, owner, np.abs(rows.values))
+        peaks = peaks[owner]
+    return rows._replace(values=read_only(np.ldexp(rows.values, -np.frexp(peaks)[1])))
+
+
+@kernel
+def _inverse_lengths(tickets: Array, rows: Rows, factors: Array) -> None:
+    for block in claimed(tickets):
+        for i in range(block * 256, minimum((block + 1) * 256, len(factors))):
+            squared = rows.squared_length(i)
+            factors[i] = 1 / sqrt(squared) if squared > 0 else 0.0

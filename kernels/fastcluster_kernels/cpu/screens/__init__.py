@@ -1,0 +1,15 @@
+"""Screens: fast arithmetic that brackets squared distances, so that few need computing directly.
+
+A screen works in its own units, in which a distance is `scale` times the true one. Inside kernels:
+
+- `encode(centres, c, panel, slot)` writes centre c to a slot of a panel, in the screen's own form.
+- `gather(batch, tile)` takes one vector of rows into a tile, whose `columns` have `height()` rows.
+- `score(batch, tile, panel, first, last)` fills `tile.scores` with a *lower* bound on the squared
+  distance from each of those rows to each centre in slots `first` to `last`.
+- `gap(tile, panel, slots)` is how far above its score each row's squared distance to a centre can be.
+"""
+
+from .bytes import ByteScreen
+from .choice import Screen, Screens
+
+__all__ = ["ByteScreen", "Screen", "Screens"]

@@ -1,0 +1,75 @@
+"""What all screens share: the centres in a screen's own form, the layout of a tile, and rounding."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.extending import register_jitable
+from numpy.typing import DTypeLike
+
+from ...arrays import Array
+from ..compiler import inline
+from ..simd import Vector, allocate, fma, load, lookup
+from ..tile import WIDTH
+
+CHUNK = 48
+"""The most centres that one call of `score` takes. Its first is a multiple of the screen's `stride`."""
+
+# The terms that go with each point (rows of a tile's `terms`) and each centre (rows of `Panel.terms`).
+SQUARE = 0  # ‖x‖² (1 − γ)
+LENGTH = 1  # ‖x‖, or more
+ERROR = 2  # ‖x − the byte code of x‖, or more
+UNIT = 3  # what one step of the byte code is worth
+N_TERMS = 4
+
+# One multiplication by these covers a few float32 roundings; TINY covers underflow.
+UP, DOWN = np.float32(1 + 2**-21), np.float32(1 - 2**-21)
+TINY = np.float32(2**-100)
+
+
+class Panel(NamedTuple):
+    """Centres, in the order that they are scored."""
+
+    codes: Array
+    terms: Array
+    offsets: Array
+
+
+class Tile(NamedTuple):
+    """A thread's room for one vector of points: `columns` and `terms` have a lane per point."""
+
+    columns: Array
+    terms: Array
+    scores: Array
+
+
+@register_jitable(inline="always")  # type: ignore[untyped-decorator]
+def new_tile(screen: Any) -> Tile:
+    return Tile(
+        allocate(np.float32, (screen.height(), WIDTH)),
+        allocate(np.float32, (N_TERMS, WIDTH)),
+        allocate(np.float32, (CHUNK, WIDTH)),
+    )
+
+
+def padded(vector: Array, lanes: int, dtype: DTypeLike) -> Array:
+    """`vector` with zeros up to a multiple of `lanes`."""
+    result = np.zeros(len(vector) + -len(vector) % lanes, dtype)
+    result[: len(vector)] = vector
+    return result
+
+
+def rounding_bound(n_terms: int) -> float:
+    """γ such that ‖x‖² + ‖c‖² − 2x·c in float32 is within γ (‖x‖² + ‖c‖²) of the true value.
+
+    With u = 2⁻²⁴ and d terms: the sum of products errs by at most 2(d + 2)u, the norms by du, and
+    rounding the inputs by 8u. The rest of the constant, and the divisor, cover second-order terms.
+    """
+    first_order = (3 * n_terms + 24) * 2.0**-24
+    return float(first_order / (1 - first_order)) if first_order < 0.5 else 1e6
+
+
+@inline
+def rounding_gap(gamma: float, tile: Tile, panel: Panel, slots: Vector) -> Vector:
+    """How far above its score a squared distance can lie through rounding: γ was taken off, and can err."""
+    x, c = load(tile.terms, (LENGTH, 0), slots), lookup(panel.terms, (LENGTH, 0), slots)
+    return fma(fma(x, x, c * c), 2 * gamma, 2 * TINY)

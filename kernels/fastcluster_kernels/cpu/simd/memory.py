@@ -1,0 +1,208 @@
+"""Moving vectors to and from C-contiguous arrays. An index is a tuple, or an offset into the flat array."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.np.arrayobj import populate_array
+
+from .. import host
+from .vector import VectorType, call, indices, lanes_of, primitive, spread, suffix
+
+_INT32, _INT64 = ir.IntType(32), ir.IntType(64)
+
+
+def _locate(context: Any, builder: Any, signature: Any, args: Any) -> tuple[Any, Any]:
+    """The address that (array, index, ...) names, and the number of elements from there on."""
+    array_type, index_type = signature.args[:2]
+    assert array_type.layout == "C"
+    array = context.make_array(array_type)(context, builder, args[0])
+    if isinstance(index_type, types.BaseTuple):
+        parts = zip(cgutils.unpack_tuple(builder, args[1]), index_type, strict=True)
+        index = [context.cast(builder, value, kind, types.intp) for value, kind in parts]
+        offset = index[0]
+        for extent, position in zip(cgutils.unpack_tuple(builder, array.shape)[1:], index[1:], strict=True):
+            offset = builder.add(builder.mul(offset, extent), position)
+    else:
+        offset = context.cast(builder, args[1], index_type, types.intp)
+    return builder.gep(array.data, [offset]), builder.sub(array.nitems, offset)
+
+
+def _read(builder: Any, address: Any, vector: Any) -> Any:
+    return builder.load(builder.bitcast(address, vector.as_pointer()), align=1, typ=vector)
+
+
+def _write(builder: Any, address: Any, value: Any) -> None:
+    builder.store(value, builder.bitcast(address, value.type.as_pointer()), align=1)
+
+
+def _first_lanes(builder: Any, count: Any, lanes: int) -> Any:
+    count = builder.select(builder.icmp_signed("<", count, _INT64(lanes)), count, _INT64(lanes))
+    return builder.icmp_signed(
+        "<", indices(range(lanes)), spread(builder, builder.trunc(count, _INT32), lanes)
+    )
+
+
+@primitive
+def at(_: Any, array: Any, index: Any) -> Any:
+    """`array[index]` without the test for a negative index."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_locate(context, builder, signature, args)[0])
+
+    return array.dtype(array, index), generate
+
+
+@primitive
+def load(_: Any, array: Any, index: Any, width: Any) -> Any:
+    """The vector that starts at `index`."""
+    result = VectorType(array.dtype, lanes_of(width))
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _read(builder, _locate(context, builder, signature, args)[0], context.get_value_type(result))
+
+    return result(array, index, width), generate
+
+
+@primitive
+def load_first(_: Any, array: Any, index: Any, width: Any, count: Any) -> Any:
+    """As `load`, with zeros after the first `count` lanes. Nothing past the array's end is read."""
+    result = VectorType(array.dtype, lanes_of(width))
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address, room = _locate(context, builder, signature, args)
+        vector, mask = context.get_value_type(result), _first_lanes(builder, args[3], result.lanes)
+
+        def masked() -> Any:
+            name = f"llvm.masked.load.{suffix(vector)}.p0"
+            return call(builder, name, vector, address, _INT32(1), mask, vector(None))
+
+        if host.MASKED_LOADS:
+            return masked()
+        value = cgutils.alloca_once(builder, vector)  # An emulated mask is slow: keep it for the array's end.
+        with builder.if_else(builder.icmp_signed(">=", room, _INT64(result.lanes))) as (inside, at_end):
+            with inside:
+                builder.store(builder.select(mask, _read(builder, address, vector), vector(None)), value)
+            with at_end:
+                builder.store(masked(), value)
+        return builder.load(value)
+
+    return result(array, index, width, types.intp), generate
+
+
+@primitive
+def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    """Write a vector from `index` on."""
+    assert array.mutable
+    assert vector.dtype == array.dtype
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        _write(builder, _locate(context, builder, signature, args)[0], args[2])
+
+    return types.void(array, index, vector), generate
+
+
+@primitive
+def store_first(_: Any, array: Any, index: Any, vector: Any, count: Any) -> Any:
+    """As `store`, for the first `count` lanes only."""
+    assert array.mutable
+    assert vector.dtype == array.dtype
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = _locate(context, builder, signature, args)[0]
+        with builder.if_else(builder.icmp_signed(">=", args[3], _INT64(vector.lanes))) as (whole, part):
+            with whole:
+                _write(builder, address, args[2])
+            with part, cgutils.for_range(builder, args[3]) as lane:  # Masked stores are slow on AMD.
+                builder.store(
+                    builder.extract_element(args[2], lane.index), builder.gep(address, [lane.index])
+                )
+
+    return types.void(array, index, vector, types.intp), generate
+
+
+@primitive
+def lookup(_: Any, array: Any, index: Any, offsets: Any) -> Any:
+    """In each lane, the element that lies that lane's offset after `index`."""
+    result = VectorType(array.dtype, offsets.lanes)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address, vector = _locate(context, builder, signature, args)[0], context.get_value_type(result)(None)
+        for lane in map(_INT32, range(result.lanes)):
+            offset = builder.zext(builder.extract_element(args[2], lane), _INT64)
+            vector = builder.insert_element(vector, builder.load(builder.gep(address, [offset])), lane)
+        return vector
+
+    return result(array, index, offsets), generate
+
+
+@primitive
+def store_transposed(_: Any, array: Any, index: Any, square: Any, width: Any) -> Any:
+    """Write the columns of a `width` × `width` array to as many rows of a matrix, from `index` on."""
+    lanes = lanes_of(width)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        source = context.make_array(square)(context, builder, args[2]).data
+        vector = context.get_value_type(VectorType(square.dtype, lanes))
+        rows = [_read(builder, builder.gep(source, [_INT64(r * lanes)]), vector) for r in range(lanes)]
+
+        def mix(a: int, b: int, pattern: list[int]) -> Any:
+            return builder.shuffle_vector(rows[a], rows[b], indices(pattern))
+
+        # Two rounds of interleaving transpose each 4 × 4 block; then blocks swap across the diagonal.
+        for _ in range(2):
+            zipped = [
+                [(j & ~3) + 2 * half + j % 4 // 2 + j % 2 * lanes for j in range(lanes)] for half in (0, 1)
+            ]
+            rows = [
+                mix((r & ~3) + r % 4 // 2, (r & ~3) + r % 4 // 2 + 2, zipped[r % 2]) for r in range(lanes)
+            ]
+        for size in [size for size in (4, 8) if size < lanes]:
+            low = [j - size + lanes if j & size else j for j in range(lanes)]
+            rows = [mix(r & ~size, r | size, [j + (r & size) for j in low]) for r in range(lanes)]
+
+        address = _locate(context, builder, signature, args)[0]
+        stride = builder.extract_value(context.make_array(array)(context, builder, args[0]).shape, 1)
+        for r, row in enumerate(rows):
+            _write(builder, builder.gep(address, [builder.mul(stride, _INT64(r))]), row)
+
+    return types.void(array, index, square, width), generate
+
+
+def _as_array(context: Any, builder: Any, kind: Any, data: Any, shape: list[Any], owner: Any) -> Any:
+    array = context.make_array(kind)(context, builder)
+    strides = [_INT64(kind.dtype.bitwidth // 8)]
+    for extent in shape[:0:-1]:
+        strides.insert(0, builder.mul(strides[0], extent))
+    data = builder.bitcast(data, array.data.type)
+    populate_array(array, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=owner)
+    return array._getvalue()
+
+
+@primitive
+def allocate(_: Any, dtype: Any, shape: Any) -> Any:
+    """An uninitialised array that starts on a cache line. For kernels: inline functions cannot allocate."""
+    result = types.Array(dtype.dtype, len(shape), "C")
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        extents, size = cgutils.unpack_tuple(builder, args[1]), _INT64(result.dtype.bitwidth // 8)
+        for extent in extents:
+            size = builder.mul(size, extent)
+        owner = context.nrt.meminfo_alloc_aligned(builder, size, 64)
+        return _as_array(context, builder, result, context.nrt.meminfo_data(builder, owner), extents, owner)
+
+    return result(dtype, types.UniTuple(types.intp, len(shape))), generate
+
+
+@primitive
+def on_stack(_: Any, dtype: Any, rows: Any, columns: Any) -> Any:
+    """A small uninitialised matrix of constant shape, which lasts until the function returns."""
+    result, shape = types.Array(dtype.dtype, 2, "C"), (rows.literal_value, columns.literal_value)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = cgutils.alloca_once(builder, context.get_data_type(result.dtype), size=shape[0] * shape[1])
+        data.align = 64
+        return _as_array(context, builder, result, data, [_INT64(extent) for extent in shape], None)
+
+    return result(dtype, rows, columns), generate

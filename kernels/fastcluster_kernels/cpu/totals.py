@@ -1,0 +1,164 @@
+"""Weighted sums of the rows in each cluster.
+
+Sums carry their own rounding error, so a row that leaves takes away exactly what it brought, however
+large it was. The rows are cut into stripes by the input's shape alone, and a cluster's sum in a stripe
+grows in row order, so the bits do not depend on how clusters and stripes are shared among threads.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, Labels
+from . import pool
+from .compiler import kernel
+from .pool import claimed
+from .rows import Rows, add_exactly
+from .simd import (
+    allocate,
+    at,
+    bits,
+    count_bits,
+    exact_fma,
+    load,
+    load_first,
+    lowest_bit,
+    splat,
+    sqrt,
+    store,
+    store_first,
+    total,
+)
+
+if TYPE_CHECKING:
+    from .points import Points
+
+_WEIGHT, _COUNT = -2, -1  # The last two places of a cluster's sum.
+_STRIPE_ROWS = 8192
+
+
+class Means(NamedTuple):
+    """New centres, the sum of their squared moves, and how many clusters had no weight."""
+
+    centres: Array
+    squared_shift: float
+    n_empty: int
+
+
+class Totals:
+    """Per cluster: the weighted sum of its rows, their weight, and how many of them have any weight."""
+
+    def __init__(self, points: Points, k: int) -> None:
+        width = pool.blocks(points.n_features, 4) * 4 + 2
+        # Merging the stripes costs less than a look at each row's label.
+        n_stripes = max(1, min(len(points) // _STRIPE_ROWS, len(points) // (4 * k * width), 256))
+        self._points, self._sums = points, np.zeros((n_stripes, k, 2, width))
+        self._followed: Labels | None = None
+        self.n_moved = 0
+
+    @property
+    def weights(self) -> Array:
+        return np.asarray(self._sums[..., _WEIGHT].sum(axis=(0, 2)))
+
+    @property
+    def counts(self) -> Array:
+        return np.asarray(self._sums[:, :, 0, _COUNT].sum(axis=0))
+
+    def add(self, points: Points, labels: Labels) -> None:
+        """Add further rows."""
+        self._transfer(points, np.full(len(labels), -1, np.int32), labels, len(labels))
+
+    def follow(self, labels: Labels) -> None:
+        """Move the rows whose label has changed since the last call, and count them in `n_moved`."""
+        if self._followed is None:
+            self._followed, self.n_moved = np.full(len(labels), -1, np.int32), len(labels)
+        self._transfer(self._points, self._followed, labels, self.n_moved)
+        self._followed[:] = labels
+
+    def restart(self, clusters: Array, centres: Array, weights: Array) -> None:
+        """Let each of these clusters hold nothing but its centre, with a weight."""
+        self._sums[:, clusters] = 0
+        self._sums[0, clusters, 0, : centres.shape[1]] = centres * weights[:, None]
+        self._sums[0, clusters, 0, _WEIGHT], self._sums[0, clusters, 0, _COUNT] = weights, weights > 0
+
+    def means(self, previous: Array, *, on_sphere: bool) -> Means:
+        """Each cluster's mean, scaled to length 1 if `on_sphere`. One that has none stays at `previous`."""
+        centres, shifts = np.empty_like(previous), np.empty(len(previous))
+        empty = pool.run(
+            _means, len(centres), 2 * self._sums.size, self._sums, on_sphere, previous, centres, shifts
+        )
+        return Means(centres, sum(shifts.tolist()), sum(empty))
+
+    def _transfer(self, points: Points, old: Labels, new: Labels, expected: int) -> None:
+        cost = len(new) + expected * points.direct_cost
+        n_stripes, k = self._sums.shape[:2]
+        shares = min(k, pool.blocks(pool.threads_for(cost), n_stripes))
+        self.n_moved = sum(
+            pool.run(
+                _transfer, n_stripes * shares, cost, points.rows, points.weights, old, new, shares, self._sums
+            )
+        )
+
+
+@kernel
+def _transfer(
+    tickets: Array, rows: Rows, weights: Array, old: Array, new: Array, shares: int, sums: Array
+) -> int:
+    """Each task takes one stripe of the rows and one share of the clusters."""
+    n, (n_stripes, k, _, width) = len(new), sums.shape
+    n_moved = 0
+    for task in claimed(tickets):
+        stripe, share = task // shares, task % shares
+        low, high, end = share * k // shares, (share + 1) * k // shares, (stripe + 1) * n // n_stripes
+        own = sums[stripe]
+        for start in range(stripe * n // n_stripes, end, 32):
+            moved = bits(load_first(old, start, 32, end - start) != load_first(new, start, 32, end - start))
+            n_moved += count_bits(moved) * (share == 0)
+            while moved:
+                i = start + lowest_bit(moved)
+                moved &= moved - 1
+                for sign in range(-1, 2, 2):
+                    c, weight = at(old, i) if sign < 0 else at(new, i), sign * at(weights, i)
+                    if low <= c < high and weight != 0:
+                        rows.add_to(i, weight, own, c)
+                        own[c, 0, _WEIGHT], own[c, 1, _WEIGHT] = add_exactly(
+                            own[c, 0, _WEIGHT], own[c, 1, _WEIGHT], weight
+                        )
+                        own[c, 0, _COUNT] += sign
+    return n_moved
+
+
+@kernel
+def _means(
+    tickets: Array, sums: Array, on_sphere: bool, previous: Array, centres: Array, shifts: Array
+) -> int:
+    (n_stripes, _, _, width), d, n_empty = sums.shape, centres.shape[1], 0
+    merged = allocate(np.float64, (2, width + 8))
+    for c in claimed(tickets):
+        for j in range(0, width, 8):
+            value = error = splat(0.0, 8)
+            for stripe in range(n_stripes):
+                error += load_first(sums, (stripe, c, 1, j), 8, width - j)
+                value, error = add_exactly(value, error, load_first(sums, (stripe, c, 0, j), 8, width - j))
+            store(merged, (0, j), value)
+            store(merged, (1, j), error)
+        weight = merged[0, width + _WEIGHT] + merged[1, width + _WEIGHT]
+        has_mean, squares = merged[0, width + _COUNT] > 0 and weight > 0, splat(0.0, 8)
+        n_empty += not has_mean
+        for j in range(0, d * has_mean, 8):
+            # One step of refinement rounds the quotient correctly: the mean of equal rows is that row.
+            value, error = load_first(merged, (0, j), 8, d - j), load_first(merged, (1, j), 8, d - j)
+            mean = (value + error) * (1 / weight)
+            mean += (exact_fma(mean, -weight, value) + error) * (1 / weight)
+            store(merged, (0, j), mean)
+            squares += mean * mean
+        length, squares = sqrt(total(squares)) if on_sphere else 1.0, splat(0.0, 8)
+        for j in range(0, d, 8):
+            before = load_first(previous, (c, j), 8, d - j)
+            centre = load(merged, (0, j), 8) * (1 / length) if has_mean and length > 0 else before
+            store_first(centres, (c, j), centre, d - j)
+            squares += (centre - before) * (centre - before)
+        shifts[c] = total(squares)
+    return n_empty

@@ -1,0 +1,102 @@
+"""The door to the kernels, which check no bounds: inputs are checked here, and given one layout."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .arrays import Array, Matrix
+
+
+class Csr(NamedTuple):
+    """A checked sparse matrix with no repeated column in a row."""
+
+    data: Array
+    indices: Array
+    indptr: Array
+    shape: tuple[int, int]
+
+
+def as_floats(values: Any, name: str) -> Array:
+    """A C-contiguous array of float32, if that is what came in, or of float64."""
+    if isinstance(values, np.ma.MaskedArray) and values.mask.any():
+        raise ValueError(f"{name} has masked values.")
+    array = np.asarray(values)
+    if array.dtype.kind not in "biufO":
+        raise ValueError(f"{name} must hold real numbers, got {array.dtype}.")
+    array = np.asarray(array, np.float32 if array.dtype.type is np.float32 else np.float64, order="C")
+    return array if array.flags.aligned else array.copy()
+
+
+def as_matrix(X: Matrix, name: str) -> Array | Csr:
+    """Rows as a dense array, or as CSR if they came as a SciPy sparse matrix."""
+    is_sparse = hasattr(X, "tocsr")
+    X = X if is_sparse else as_floats(X, name)
+    if len(X.shape) != 2:
+        raise ValueError(f"{name} must have 2 dimensions (rows, features), got shape {X.shape}.")
+    if 0 in X.shape:
+        raise ValueError(f"{name} needs at least one row and one feature, got shape {X.shape}.")
+    if not is_sparse:
+        return np.asarray(X)
+
+    X = X.tocsr()
+    X = type(X)((X.data, X.indices, X.indptr), shape=X.shape)  # Ours to check: SciPy caches on the object.
+    X.check_format(full_check=True)
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    return Csr(as_floats(X.data, name), np.ascontiguousarray(X.indices), X.indptr.astype(np.int64), X.shape)
+
+
+def as_dense(X: Matrix, name: str, n_features: int | None = None) -> Array:
+    """A dense matrix, which must have `n_features` columns if that is given."""
+    matrix = as_matrix(X, name)
+    if isinstance(matrix, Csr):
+        raise ValueError(
+            f"{name} must be dense here: only X may be sparse, under euclidean, sqeuclidean or cosine."
+        )
+    if n_features not in (None, matrix.shape[1]):
+        raise ValueError(f"X has {n_features} features, but {name} has {matrix.shape[1]}.")
+    return matrix
+
+
+def as_weights(sample_weight: ArrayLike | None, n: int) -> Array:
+    """One finite float64 weight per row: none negative, and not all zero."""
+    if sample_weight is None:
+        return np.ones(n)
+    given = as_floats(sample_weight, "sample_weight")
+    if given.shape not in ((), (n,)):
+        raise ValueError(f"sample_weight.shape == {given.shape}, expected {(n,)}: one weight per row.")
+    weights = np.full(n, given, np.float64)
+    check_magnitude(np.abs(weights).max(), "sample_weight", 1e100)
+    if weights.min() < 0:
+        raise ValueError(
+            f"sample_weight must not be negative, but row {weights.argmin()} has {weights.min()}."
+        )
+    if not weights.any():
+        raise ValueError("sample_weight is all zero: at least one weight must be a non-zero number.")
+    return weights
+
+
+def check_magnitude(greatest: float, name: str, limit: float) -> None:
+    """Refuse an input by its greatest absolute value."""
+    if greatest != greatest:
+        raise ValueError(f"{name} contains NaN.")
+    if greatest == np.inf:
+        raise ValueError(f"{name} contains infinity.")
+    if greatest > limit:
+        raise ValueError(
+            f"{name} has a value of {greatest:.3g}, and results could overflow above {limit:.3g}: rescale it."
+        )
+
+
+def check_coordinates(X: Array, name: str) -> None:
+    """Refuse what the haversine metric cannot take."""
+    if X.shape[1] != 2:
+        raise ValueError(f"haversine takes 2 features, latitude and longitude, but {name} has {X.shape[1]}.")
+    latitude, longitude = np.abs(X[:, 0]).max(), np.abs(X[:, 1]).max()
+    if latitude > X.dtype.type(np.pi / 2) or longitude > 4 * np.pi:
+        raise ValueError(
+            f"haversine takes (latitude, longitude) in radians, within ±π/2 and ±4π, but {name} reaches "
+            f"({latitude:.6g}, {longitude:.6g}). Convert degrees with numpy.radians."
+        )
