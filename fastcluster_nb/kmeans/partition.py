@@ -34,7 +34,8 @@ def rounded(points: Points, centres: Array) -> tuple[Array, Array]:
 def inertia(points: Points, centres: Array, labels: Labels) -> float:
     """The weighted sum of squared distances, or under cosine of cosine distances."""
     losses = points.squared_distances(centres, labels)
-    losses *= points.weights
+    if len(points.given_weights):
+        losses *= points.given_weights
     return float(losses.sum()) / (2 if points.spherical else 1)
 
 

@@ -11,6 +11,7 @@ from . import pool
 from .compiler import kernel
 from .nearest import SPARE, Groups, reassign
 from .pool import claimed
+from .queues import STEP
 from .screens import ByteScreen, Screen
 from .screens.panel import TINY, UP, Panel
 from .simd import fma, load_first, maximum, minimum, splat, sqrt, total
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from .points import Points
 
 _BLOCK_ROWS = 2048
+_ROW_STEP = max(STEP, WIDTH)
 _BLOCK_CYCLES = 50_000_000  # Short enough for Ctrl-C.
 _GROUP_PAYS = 4  # A group is worth its own bound once scoring it costs this many times the gathering.
 _NO_SHIFTS = np.empty(0, np.float32)
@@ -44,16 +46,16 @@ class Assignment:
         n_groups = max(1, min(affordable, int(k * score / (pays * gather))))
         size = pool.blocks(pool.blocks(k, n_groups), screen.stride) * screen.stride
         n_groups = pool.blocks(k, size)
-        order = _neighbourly_order(centres, size) if passes > 1 else np.arange(k, dtype=np.uint32)
-        group_of = np.empty(k, np.uint32)
+        order = _neighbourly_order(centres, size) if passes > 1 else np.arange(k, dtype=np.int32)
+        group_of = np.empty(k, np.int32)
         group_of[order] = np.arange(k) // size
 
         row_cost = n_groups * gather + k * score
         self._cost = len(points) * row_cost
-        most_rows = min(_BLOCK_ROWS, max(WIDTH, int(_BLOCK_CYCLES / row_cost)))
+        most_rows = min(_BLOCK_ROWS, max(_ROW_STEP, int(_BLOCK_CYCLES / row_cost)))
         n_threads = pool.threads_for(self._cost)
         n_blocks = pool.blocks(pool.blocks(len(points), most_rows), n_threads) * n_threads
-        rows = pool.blocks(pool.blocks(len(points), n_blocks), WIDTH) * WIDTH
+        rows = pool.blocks(pool.blocks(len(points), n_blocks), _ROW_STEP) * _ROW_STEP
         n_blocks = pool.blocks(len(points), rows)
 
         self._screen, self._panel, self._groups = screen, screen.panel(k), Groups(size, order, group_of)
@@ -107,7 +109,7 @@ class Assignment:
 
 def _neighbourly_order(centres: Array, size: int) -> Array:
     """Order the centres so that each run of `size` lies close together, by halving along the widest direction."""
-    order = np.arange(len(centres), dtype=np.uint32)
+    order = np.arange(len(centres), dtype=np.int32)
     if len(centres) <= size:
         return order
     widest = np.argsort(centres[:: len(centres) // 64 + 1].std(axis=0))[-512:]  # Enough features to sort by.

@@ -25,7 +25,7 @@ _EXPONENT_BITS = 0x7FF << 52
 def _summed(formula: Any, columns: Array, rows: Array, first: int, out: Array, zero: Vector) -> None:
     d = rows.shape[1]
     for begin in range(0, d, RUN):
-        sums = fold(formula, zero, columns, rows, first, begin, minimum(begin + RUN, d))
+        sums = fold(formula, zero, columns, rows, first * d, d, 1, begin, minimum(begin + RUN, d))
         for q in range(DEPTH):
             partial = sums[q] + load(out, (q, 0), zero) if begin else sums[q]
             store(out, (q, 0), partial if begin + RUN < d else formula.finish(partial))
@@ -92,7 +92,9 @@ class Chebyshev(NamedTuple):
 
     @inline
     def distances(self, columns: Array, rows: Array, first: int, out: Array, zero: Vector) -> None:
-        peaks = fold(self, zero, columns, rows, first, 0, self.n_features)
+        peaks = fold(
+            self, zero, columns, rows, first * self.n_features, self.n_features, 1, 0, self.n_features
+        )
         for q in range(DEPTH):
             store(out, (q, 0), peaks[q])
 
@@ -115,7 +117,7 @@ class Minkowski(NamedTuple):
     @inline
     def distances(self, columns: Array, rows: Array, first: int, out: Array, zero: Vector) -> None:
         Chebyshev(rows.shape[1]).distances(columns, rows, first, out, zero)
-        for q in range(minimum(DEPTH, len(rows) - first)):
+        for q in range(DEPTH):
             # Differences are measured in units near the largest, so that no power overflows or vanishes.
             # A power of two keeps exact sums exact.
             unit, sums = maximum(load(out, (q, 0), zero), 2.0**-1022), zero
@@ -134,7 +136,7 @@ class Haversine(NamedTuple):
 
     @inline
     def distances(self, columns: Array, rows: Array, first: int, out: Array, zero: Vector) -> None:
-        for q in range(minimum(DEPTH, len(rows) - first)):
+        for q in range(DEPTH):
             north = sine_squared((load(columns, (0, 0), zero) - at(rows, (first + q, 0))) * 0.5)
             east = sine_squared((load(columns, (1, 0), zero) - at(rows, (first + q, 1))) * 0.5)
             haversine = fma(load(columns, (2, 0), zero) * at(rows, (first + q, 2)), east, north)

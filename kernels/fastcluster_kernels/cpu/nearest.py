@@ -17,9 +17,11 @@ from .rows import Centres, Rows
 from .screens import Screen
 from .screens.panel import CHUNK, DOWN, UP, Panel, new_tile
 from .simd import (
+    LANES,
     Vector,
     allocate,
     at,
+    bits,
     count_bits,
     fma,
     load,
@@ -27,8 +29,8 @@ from .simd import (
     lowest_bit,
     maximum,
     minimum,
-    on_stack,
     reinterpret,
+    scatter,
     splat,
     sqrt,
     store,
@@ -41,7 +43,7 @@ SPARE = 16
 
 _INFINITY = np.float32(np.inf)
 _SLOT_BITS = 63  # The low bits of a score make way for its slot in the chunk, which only lowers it.
-_UNDO_SLOT = 1 + 2.0**-16
+_UNDO_SLOT = 1 + 2.0**-15
 
 
 class Groups(NamedTuple):
@@ -66,7 +68,8 @@ class _Block(NamedTuple):
     begin: int
     labels: Array
     bounds: Array
-    # What this pass has found, per row.
+    home: Array  # The group of a row's own centre if the row is in doubt, else -1.
+    # The best that the groups have offered a row so far.
     upper: Array
     slot: Array
     runner_up: Array
@@ -93,33 +96,41 @@ def reassign(
     """
     size, n_groups, k = labels.shape[1], bounds.shape[1] - 1, len(groups.order)
     tile = new_tile(screen)
-    room = (size + WIDTH,)
-    doubtful, queue, slot = allocate(np.uint32, room), allocate(np.uint32, room), allocate(np.uint32, room)
+    queue, home, slot = (
+        allocate(np.uint32, (size + 2 * WIDTH,)),
+        allocate(np.int32, (size + 1,)),
+        allocate(np.int32, (size + 1,)),
+    )
     upper, runner_up, exact = (
-        allocate(np.float32, room),
-        allocate(np.float32, room),
-        allocate(np.float64, room),
+        allocate(np.float32, (size + 1,)),
+        allocate(np.float32, (size + 1,)),
+        allocate(np.float64, (size + 1,)),
     )
     own_bounds = allocate(np.float32, (n_groups + 1, size + SPARE))
     n_screened = n_direct = 0
 
     for b in claimed(tickets):
         block = _Block(
-            b * size, labels[b], bounds[b] if len(bounds) else own_bounds, upper, slot, runner_up, exact
+            b * size, labels[b], bounds[b] if len(bounds) else own_bounds, home, upper, slot, runner_up, exact
         )
         if len(shifts):
             _loosen(block, shifts, k)
         else:
             _forget(block, n_rows - block.begin)
         for directly in range(2):
-            n_doubtful = _open_doubts(block, groups, doubtful)
-            for g in range(n_groups if n_doubtful else 0):
+            for g in range(n_groups * _open_doubts(block, groups)):
                 first, last = g * groups.size, minimum((g + 1) * groups.size, k)
                 n_queued = _within_reach(block, g, queue)
                 n_screened += n_queued * (last - first)
                 for start in range(0, n_queued, WIDTH):
                     batch = Batch(queue, start, minimum(n_queued - start, WIDTH), block.begin)
                     screen.gather(batch, tile)
+                    if directly:
+                        for lane in range(WIDTH):
+                            rows.expect(batch.row(lane))
+                    elif screen.height() > 16:
+                        for lane in range(WIDTH, 2 * WIDTH):
+                            screen.expect(batch.row(lane))
                     best = _Best(
                         splat(_INFINITY, WIDTH), splat(_INFINITY, WIDTH), splat(np.int32(first), WIDTH)
                     )
@@ -133,9 +144,9 @@ def reassign(
                         else:
                             best = _improve(best, tile.scores, chunk, end)
                     if not directly:
-                        _record(block, batch, g, best, screen.gap(tile, panel, best.slot))
-            if not directly:
-                _adopt(block, groups, doubtful, n_doubtful)
+                        _record(block, batch, g, best, screen.gap(tile, panel, best.slot, best.score))
+            if not directly and n_groups > 1:
+                _adopt(block, groups)
     return n_screened, n_direct
 
 
@@ -143,21 +154,22 @@ def reassign(
 def _forget(block: _Block, n_rows: int) -> None:
     """Put every row in doubt, and the unused places after the last row out of it."""
     bounds, n_groups = block.bounds, len(block.bounds) - 1
-    for i in range(len(block.labels)):
-        block.labels[i] = 0
-        bounds[n_groups, i] = _INFINITY if i < n_rows else -_INFINITY
-    for g in range(n_groups):
-        for i in range(0, len(block.labels), STEP):
+    for i in range(0, len(block.labels), STEP):
+        store(block.labels, i, splat(np.int32(0), STEP))
+        store(bounds, (n_groups, i), splat(_INFINITY, STEP))
+        for g in range(n_groups):
             store(bounds, (g, i), splat(np.float32(0), STEP))
+    for i in range(n_rows, len(block.labels)):
+        bounds[n_groups, i] = -_INFINITY
 
 
 @inline
 def _loosen(block: _Block, shifts: Array, k: int) -> None:
     """By the triangle inequality, a distance changes by no more than the centre has moved."""
     bounds, n_groups = block.bounds, len(block.bounds) - 1
-    for i in range(0, len(block.labels), STEP):
-        own = lookup(shifts, 0, load(block.labels, i, STEP))
-        store(bounds, (n_groups, i), (load(bounds, (n_groups, i), STEP) + own) * UP)
+    for i in range(0, len(block.labels), LANES):
+        own = lookup(shifts, 0, load(block.labels, i, LANES))
+        store(bounds, (n_groups, i), (load(bounds, (n_groups, i), LANES) + own) * UP)
     for g in range(n_groups):
         fastest = at(shifts, k + g)
         for i in range(0, len(block.labels), STEP):
@@ -165,26 +177,30 @@ def _loosen(block: _Block, shifts: Array, k: int) -> None:
 
 
 @inline
-def _open_doubts(block: _Block, groups: Groups, doubtful: Array) -> int:
-    """Queue the rows in doubt, and bring the group of each one's own centre within its reach."""
-    bounds, n_groups, length = block.bounds, len(block.bounds) - 1, 0
-    for i in range(0, len(block.labels), STEP):
-        lower = splat(_INFINITY, STEP)
-        for g in range(n_groups):
-            lower = minimum(lower, load(bounds, (g, i), STEP))
-        length = enqueue(doubtful, length, lower <= load(bounds, (n_groups, i), STEP), i)
-    for entry in range(length):
-        row = at(doubtful, entry)
-        bounds[at(groups.of, at(block.labels, row)), row] = 0
-        block.upper[row] = block.exact[row] = _INFINITY
-    return length
+def _open_doubts(block: _Block, groups: Groups) -> bool:
+    """Mark the rows in doubt, and return whether there are any."""
+    bounds, n_groups, found = block.bounds, len(block.bounds) - 1, 0
+    for i in range(0, len(block.labels), LANES):
+        lower = load(bounds, i, LANES)
+        for g in range(1, n_groups):
+            lower = minimum(lower, load(bounds, (g, i), LANES))
+        doubt, home = lower <= load(bounds, (n_groups, i), LANES), splat(np.int32(0), LANES)
+        if n_groups > 1:
+            home = lookup(groups.of, 0, load(block.labels, i, LANES))
+            store(block.upper, i, splat(_INFINITY, LANES))
+        store(block.home, i, where(doubt, home, -1))
+        store(block.exact, i, splat(np.inf, LANES))
+        found |= bits(doubt)
+    return found != 0
 
 
 @inline
 def _within_reach(block: _Block, g: int, queue: Array) -> int:
+    """Queue the rows for which the group may hold the nearest centre."""
     bounds, n_groups, length = block.bounds, len(block.bounds) - 1, 0
     for i in range(0, len(block.labels), STEP):
-        length = enqueue(queue, length, load(bounds, (g, i), STEP) <= load(bounds, (n_groups, i), STEP), i)
+        challenged = load(bounds, (g, i), STEP) <= load(bounds, (n_groups, i), STEP)
+        length = enqueue(queue, length, challenged | (load(block.home, i, STEP) == g), i)
     pad(queue, length)
     return length
 
@@ -194,7 +210,7 @@ def _improve(best: _Best, scores: Array, first: int, last: int) -> _Best:
     """Take in a chunk of scores. Floats order as their bits do, except below zero, which counts as zero."""
     least = second = reinterpret(splat(_INFINITY, WIDTH), np.int32)
     for c in range(last - first):
-        key = reinterpret(load(scores, (c, 0), WIDTH), np.int32) & ~_SLOT_BITS | c
+        key = reinterpret(load(scores, c * WIDTH, WIDTH), np.int32) & ~_SLOT_BITS | c
         least, second = minimum(least, key), minimum(second, maximum(least, key))
     score = maximum(reinterpret(least & ~_SLOT_BITS, np.float32), 0)
     runner_up = maximum(reinterpret(second & ~_SLOT_BITS, np.float32), 0)
@@ -207,35 +223,46 @@ def _improve(best: _Best, scores: Array, first: int, last: int) -> _Best:
 
 @inline
 def _record(block: _Block, batch: Batch, g: int, best: _Best, gap: Vector) -> None:
-    """Bound the whole group from below, and remember its best centre if no group has had a nearer one."""
-    found, slots = on_stack(np.float32, 3, WIDTH), on_stack(np.int32, 1, WIDTH)
-    store(found, (0, 0), sqrt(best.score) * DOWN)
-    store(found, (1, 0), sqrt(fma(best.score, _UNDO_SLOT, gap)) * UP)
-    store(found, (2, 0), sqrt(best.runner_up) * DOWN)
-    store(slots, 0, best.slot)
-    for lane in range(batch.length):
-        row, upper = batch.entry(lane), found[1, lane]
-        block.bounds[g, row] = found[0, lane]
-        # A loser goes to an unused place, which is cheaper than a branch that cannot be predicted.
-        row = row if upper <= block.upper[row] else np.uint32(len(block.labels))
-        block.upper[row], block.runner_up[row], block.slot[row] = upper, found[2, lane], slots[0, lane]
+    """Bound the whole group from below, and remember its best centre if no group has offered a nearer one."""
+    upper, runner_up = sqrt(fma(best.score, _UNDO_SLOT, gap)) * UP, sqrt(best.runner_up) * DOWN
+    line = block.bounds.shape[1]
+    if len(block.bounds) == 2:  # The only group's best is the best, and its slots are the centres.
+        batch.write(block.labels, 0, best.slot)
+        batch.write(block.bounds, 0, runner_up)
+        batch.write(block.bounds, line, upper)
+    else:
+        nearer = upper <= batch.read(block.upper, 0)
+        batch.write(block.bounds, g * line, sqrt(best.score) * DOWN)
+        # The others go to an unused place, which is cheaper than branches that cannot be predicted.
+        places = where(nearer, load(batch.queue, batch.start, WIDTH), len(block.labels))
+        scatter(block.upper, 0, places, upper)
+        scatter(block.runner_up, 0, places, runner_up)
+        scatter(block.slot, 0, places, best.slot)
 
 
 @inline
-def _adopt(block: _Block, groups: Groups, doubtful: Array, n_doubtful: int) -> None:
-    """Give each row the best centre screened, and bound that centre's group by its runner-up."""
-    n_groups = len(block.bounds) - 1
-    for entry in range(n_doubtful):
-        row = at(doubtful, entry)
-        block.labels[row] = label = at(groups.order, block.slot[row])
-        block.bounds[n_groups, row] = block.upper[row]
-        block.bounds[at(groups.of, label), row] = block.runner_up[row]
+def _adopt(block: _Block, groups: Groups) -> None:
+    """Give each row in doubt the best centre offered, and bound that centre's group by its runner-up."""
+    bounds, n_groups = block.bounds, len(block.bounds) - 1
+    for i in range(0, len(block.labels), LANES):
+        doubt = load(block.home, i, LANES) >= 0
+        if bits(doubt):
+            slot, runner_up = where(doubt, load(block.slot, i, LANES), 0), load(block.runner_up, i, LANES)
+            store(block.labels, i, where(doubt, lookup(groups.order, 0, slot), load(block.labels, i, LANES)))
+            store(
+                bounds,
+                (n_groups, i),
+                where(doubt, load(block.upper, i, LANES), load(bounds, (n_groups, i), LANES)),
+            )
+            for g in range(n_groups):
+                home = doubt & (slot >= g * groups.size) & (slot < (g + 1) * groups.size)
+                store(bounds, (g, i), where(home, runner_up, load(bounds, (g, i), LANES)))
 
 
 @inline
 def _decide(block: _Block, batch: Batch, scores: Array, chunk: Array, rows: Rows, centres: Centres) -> int:
     """Compute directly each distance that may be the least. The bounds hold whichever of them wins."""
-    upper = lookup(block.bounds, (len(block.bounds) - 1, 0), load(batch.queue, batch.start, WIDTH))
+    upper = batch.read(block.bounds, block.bounds.size - block.bounds.shape[1])
     limits, n_direct = upper * upper * UP, 0
     for line in range(len(chunk)):
         lanes, c = batch.lanes_within(scores, line, limits), at(chunk, line)

@@ -89,6 +89,7 @@ def least_distances(X: Points, centres: Points, metric: Metric) -> tuple[Labels,
     size = _DOUBLES * max(1, min(64, int(1e6 / row_cost)))
     rows, formula = _operand(X, metric), formula_for(metric, X.n_features)
     exact = _operand(centres, metric).values.astype(np.float64)
+    exact = exact[np.arange(pool.blocks(len(exact), DEPTH) * DEPTH) % len(exact)]  # A repeat never wins.
     pool.run(
         _least, pool.blocks(len(X), size), len(X) * row_cost, rows, exact, formula, size, labels, distances
     )
@@ -187,7 +188,7 @@ def _least(
             best, label = zero + np.inf, zero
             for c in range(0, k, DEPTH):
                 formula.distances(columns, centres, c, found, zero)
-                for q in range(minimum(DEPTH, k - c)):
+                for q in range(DEPTH):
                     distances = load(found, (q, 0), zero)
                     best, label = minimum(distances, best), where(distances < best, c + q, label)
             store_first(least, i, best, n - i)

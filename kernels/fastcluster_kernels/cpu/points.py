@@ -23,8 +23,13 @@ _BLOCK = 1024
 class Points:
     """Checked rows and their weights. Centres are C-contiguous float64, and of length 1 if `spherical`."""
 
-    def __init__(self, rows: Rows, shape: tuple[int, ...], weights: Array | None, extremes: Extremes) -> None:
-        self.rows, (self._n, self.n_features), self._weights, self.extremes = rows, shape, weights, extremes
+    def __init__(self, rows: Rows, shape: tuple[int, ...], weights: Array, extremes: Extremes) -> None:
+        self.rows, (self._n, self.n_features), self.given_weights, self.extremes = (
+            rows,
+            shape,
+            weights,
+            extremes,
+        )
         self.dtype = rows.values.dtype
         self.spherical = len(rows.factors) > 0
         self.entries_per_row = rows.values.size / self._n
@@ -43,14 +48,14 @@ class Points:
             rows = DenseRows(read_only(matrix), np.empty(0))
         if spherical:
             rows, extremes = unit_rows(rows, matrix.shape[0], extremes), Extremes(0.0, 1.0)
-        return cls(rows, matrix.shape, weights, extremes)
+        return cls(rows, matrix.shape, np.empty(0) if weights is None else weights, extremes)
 
     def __len__(self) -> int:
         return self._n
 
     @cached_property
     def weights(self) -> Array:
-        return np.ones(self._n) if self._weights is None else self._weights
+        return self.given_weights if len(self.given_weights) else np.ones(self._n)
 
     @cached_property
     def eligibility(self) -> Array:
@@ -77,7 +82,7 @@ class Points:
         """Some of the rows, or with None all of them, with or without their weights."""
         which = slice(None) if indices is None else indices
         rows, n = (self.rows, self._n) if indices is None else (self.rows.take(indices), len(indices))
-        weights = self._weights[which] if weighted and self._weights is not None else None
+        weights = self.given_weights[which] if weighted and len(self.given_weights) else np.empty(0)
         taken = Points(rows, (n, self.n_features), weights, self.extremes)
         taken._origin = self._origin
         return taken

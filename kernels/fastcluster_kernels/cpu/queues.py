@@ -6,28 +6,37 @@ import numpy as np
 
 from ..arrays import Array
 from .compiler import inline
-from .simd import Vector, at, bits, count_bits, load, splat, store
+from .simd import Vector, at, bits, count_bits, load, lookup, scatter, splat, store
 from .tile import WIDTH
 
-STEP = 8
+STEP = 32
 """The lanes of a mask that `enqueue` takes."""
 
-# For each mask, the numbers of its set lanes come first.
-_SET_LANES = np.argsort(~np.arange(2**STEP)[:, None] >> np.arange(STEP) & 1, kind="stable").astype(np.uint32)
+# For each pattern of 8 bits, the places of its set bits come first.
+_SET_BITS = np.argsort(~np.arange(256)[:, None] >> np.arange(8) & 1, kind="stable").astype(np.uint32)
 
 
 @inline
 def enqueue(queue: Array, length: int, mask: Vector, first: int) -> int:
     """Append `first` + lane for each lane where `mask` holds, and return the new length."""
     pattern = bits(mask)
-    store(queue, length, load(_SET_LANES, (pattern, 0), STEP) + first)
+    if pattern:
+        # All loads come before all stores: some processors will not load past a store of unknown address.
+        a, b = load(_SET_BITS, (pattern & 255) * 8, 8), load(_SET_BITS, (pattern >> 8 & 255) * 8, 8)
+        c, d = load(_SET_BITS, (pattern >> 16 & 255) * 8, 8), load(_SET_BITS, (pattern >> 24) * 8, 8)
+        store(queue, length, a + first)
+        store(queue, length + count_bits(pattern & 0xFF), b + (first + 8))
+        store(queue, length + count_bits(pattern & 0xFFFF), c + (first + 16))
+        store(queue, length + count_bits(pattern & 0xFFFFFF), d + (first + 24))
     return length + count_bits(pattern)
 
 
 @inline
 def pad(queue: Array, length: int) -> None:
-    """Fill the last vector with a row that exists. A queue needs WIDTH places beyond its length."""
-    store(queue, length, splat(at(queue, 0), WIDTH))
+    """Repeat the last entry through two vectors more, which a queue needs room for."""
+    last = splat(at(queue, length - 1) if length else np.uint32(0), WIDTH)
+    store(queue, length, last)
+    store(queue, length + WIDTH, last)
 
 
 class Batch(NamedTuple):
@@ -47,6 +56,20 @@ class Batch(NamedTuple):
         return self.begin + at(self.queue, self.start + lane)
 
     @inline
+    def read(self, array: Array, offset: int) -> Vector:
+        """Each entry's element of a line that starts at a flat offset."""
+        if self.entry(WIDTH - 1) - self.entry(0) == WIDTH - 1 and self.length == WIDTH:
+            return load(array, offset + self.entry(0), WIDTH)
+        return lookup(array, offset, load(self.queue, self.start, WIDTH))
+
+    @inline
+    def write(self, array: Array, offset: int, vector: Vector) -> None:
+        if self.entry(WIDTH - 1) - self.entry(0) == WIDTH - 1 and self.length == WIDTH:
+            store(array, offset + self.entry(0), vector)
+        else:
+            scatter(array, offset, load(self.queue, self.start, WIDTH), vector)
+
+    @inline
     def lanes_within(self, scores: Array, line: int, limits: Vector) -> int:
         """The lanes in use whose score on a line does not exceed their limit, as bits."""
-        return bits(load(scores, (line, 0), WIDTH) <= limits) & ~(-2 << (self.length - 1))
+        return bits(load(scores, line * WIDTH, WIDTH) <= limits) & ~(-2 << (self.length - 1))

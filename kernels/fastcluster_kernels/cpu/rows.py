@@ -12,7 +12,21 @@ from ..arrays import Array
 from . import pool
 from .compiler import inline, kernel
 from .pool import claimed
-from .simd import Vector, absolute, at, convert, fma, load, load_first, on_stack, splat, store, total
+from .simd import (
+    Vector,
+    absolute,
+    at,
+    convert,
+    fma,
+    load,
+    load_first,
+    minimum,
+    on_stack,
+    prefetch,
+    splat,
+    store,
+    total,
+)
 
 
 class Centres(NamedTuple):
@@ -36,6 +50,14 @@ def factor_of(factors: Array, i: int) -> float:
 
 
 @inline
+def prefetch_row(array: Array, offset: int, length: int) -> None:
+    """Start fetching the beginning of a row. The processor follows a longer one by itself."""
+    for j in range(0, minimum(length, 384 // array.itemsize), 64 // array.itemsize):
+        prefetch(array, offset + j)
+    prefetch(array, offset + minimum(length, 384 // array.itemsize) - 1)
+
+
+@inline
 def _settled(squared: float, factors: Array, i: int) -> float:
     """Under cosine, zero rows and right angles are exact ties, which rounding must not break."""
     if len(factors) and (at(factors, i) == 0 or absolute(squared - 2) < 4e-15):
@@ -46,6 +68,10 @@ def _settled(squared: float, factors: Array, i: int) -> float:
 class DenseRows(NamedTuple):
     values: Array
     factors: Array
+
+    @inline
+    def expect(self, i: int) -> None:
+        prefetch_row(self.values, i * self.values.shape[1], self.values.shape[1])
 
     @inline
     def squared_distance(self, i: int, centres: Centres, c: int) -> float:
@@ -102,6 +128,11 @@ class SparseRows(NamedTuple):
     columns: Array
     starts: Array
     factors: Array
+
+    @inline
+    def expect(self, i: int) -> None:
+        prefetch(self.values, at(self.starts, i))
+        prefetch(self.columns, at(self.starts, i))
 
     @inline
     def squared_distance(self, i: int, centres: Centres, c: int) -> float:

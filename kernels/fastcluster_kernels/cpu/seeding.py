@@ -155,7 +155,7 @@ def _measure(
     gains: Array,
 ) -> tuple[int, int]:
     n_trials, n_screened, n_direct = len(trials.values), 0, 0
-    tile, queue = new_tile(screen), allocate(np.uint32, (cover.block_size + WIDTH,))
+    tile, queue = new_tile(screen), allocate(np.uint32, (cover.block_size + 2 * WIDTH,))
 
     # A trial cannot win a row that is within half the way from its own centre to that trial.
     safe = allocate(np.float64, (len(landmarks),))
@@ -179,7 +179,7 @@ def _measure(
         for start in range(0, length, WIDTH):
             batch = Batch(queue, start, minimum(length - start, WIDTH), begin)
             screen.gather(batch, tile)
-            squares = lookup(cover.closest, begin, load(queue, start, WIDTH))
+            squares = batch.read(cover.closest, begin)
             limits = fma(convert(squares * screen.scale * screen.scale, np.float32), UP, TINY)
             for chunk in range(0, n_trials, CHUNK):
                 end = minimum(chunk + CHUNK, n_trials)

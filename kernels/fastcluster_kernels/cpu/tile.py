@@ -5,7 +5,7 @@ from typing import Any
 from ..arrays import Array
 from . import host
 from .compiler import inline
-from .simd import LANES, Vector, at, load, minimum
+from .simd import LANES, Vector, at, load
 
 DEPTH = 6
 """The rows that a tile holds sums for."""
@@ -15,21 +15,29 @@ WIDTH = LANES * host.REGISTERS // 8
 
 
 @inline
-def fold(rule: Any, start: Vector, columns: Array, rows: Array, first: int, begin: int, end: int) -> Vector:
-    """Fold `rule.step` over coordinates `begin` to `end`, for six rows from `first` on.
+def fold(
+    rule: Any,
+    start: Vector,
+    columns: Array,
+    rows: Array,
+    first: int,
+    across: int,
+    along: int,
+    begin: int,
+    end: int,
+) -> Vector:
+    """Fold `rule.step` over coordinates `begin` to `end` of six rows, and return the six results.
 
-    `columns[j]` holds coordinate j of one point per lane. Past the last row, that row repeats.
+    `columns[j]` holds coordinate j of one point per lane. Coordinate j of row q lies at the flat offset
+    `first + q * across + j * along` of `rows`.
     """
-    last = len(rows) - 1
-    r1, r2, r3 = minimum(first + 1, last), minimum(first + 2, last), minimum(first + 3, last)
-    r4, r5 = minimum(first + 4, last), minimum(first + 5, last)
     s0 = s1 = s2 = s3 = s4 = s5 = start
     for j in range(begin, end):
-        x = load(columns, (j, 0), start)
-        s0 = rule.step(s0, x, at(rows, (first, j)))
-        s1 = rule.step(s1, x, at(rows, (r1, j)))
-        s2 = rule.step(s2, x, at(rows, (r2, j)))
-        s3 = rule.step(s3, x, at(rows, (r3, j)))
-        s4 = rule.step(s4, x, at(rows, (r4, j)))
-        s5 = rule.step(s5, x, at(rows, (r5, j)))
+        x, place = load(columns, j * len(start), start), first + j * along
+        s0 = rule.step(s0, x, at(rows, place))
+        s1 = rule.step(s1, x, at(rows, place + across))
+        s2 = rule.step(s2, x, at(rows, place + 2 * across))
+        s3 = rule.step(s3, x, at(rows, place + 3 * across))
+        s4 = rule.step(s4, x, at(rows, place + 4 * across))
+        s5 = rule.step(s5, x, at(rows, place + 5 * across))
     return s0, s1, s2, s3, s4, s5

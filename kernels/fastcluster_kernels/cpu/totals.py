@@ -15,28 +15,29 @@ from ..arrays import Array, Labels
 from . import pool
 from .compiler import kernel
 from .pool import claimed
-from .rows import Rows, add_exactly
+from .queues import STEP, enqueue, pad
+from .rows import Rows, add_exactly, factor_of
 from .simd import (
+    minimum,
     allocate,
     at,
-    bits,
-    count_bits,
     exact_fma,
     load,
     load_first,
-    lowest_bit,
     splat,
     sqrt,
     store,
     store_first,
     total,
 )
+from .tile import WIDTH
 
 if TYPE_CHECKING:
     from .points import Points
 
 _WEIGHT, _COUNT = -2, -1  # The last two places of a cluster's sum.
-_STRIPE_ROWS = 8192
+_STRIPE_ROWS = 16384
+_BLOCK = 4096
 
 
 class Means(NamedTuple):
@@ -53,7 +54,7 @@ class Totals:
     def __init__(self, points: Points, k: int) -> None:
         width = pool.blocks(points.n_features, 4) * 4 + 2
         # Merging the stripes costs less than a look at each row's label.
-        n_stripes = max(1, min(len(points) // _STRIPE_ROWS, len(points) // (4 * k * width), 256))
+        n_stripes = max(1, min(len(points) // _STRIPE_ROWS, len(points) // (32 * k * width), 256))
         self._points, self._sums = points, np.zeros((n_stripes, k, 2, width))
         self._followed: Labels | None = None
         self.n_moved = 0
@@ -97,7 +98,15 @@ class Totals:
         shares = min(k, pool.blocks(pool.threads_for(cost), n_stripes))
         self.n_moved = sum(
             pool.run(
-                _transfer, n_stripes * shares, cost, points.rows, points.weights, old, new, shares, self._sums
+                _transfer,
+                n_stripes * shares,
+                cost,
+                points.rows,
+                points.given_weights,
+                old,
+                new,
+                shares,
+                self._sums,
             )
         )
 
@@ -107,21 +116,26 @@ def _transfer(
     tickets: Array, rows: Rows, weights: Array, old: Array, new: Array, shares: int, sums: Array
 ) -> int:
     """Each task takes one stripe of the rows and one share of the clusters."""
-    n, (n_stripes, k, _, width) = len(new), sums.shape
-    n_moved = 0
+    n, (n_stripes, k), n_moved = len(new), sums.shape[:2], 0
+    queue = allocate(np.uint32, (_BLOCK + 2 * WIDTH,))
     for task in claimed(tickets):
         stripe, share = task // shares, task % shares
         low, high, end = share * k // shares, (share + 1) * k // shares, (stripe + 1) * n // n_stripes
         own = sums[stripe]
-        for start in range(stripe * n // n_stripes, end, 32):
-            moved = bits(load_first(old, start, 32, end - start) != load_first(new, start, 32, end - start))
-            n_moved += count_bits(moved) * (share == 0)
-            while moved:
-                i = start + lowest_bit(moved)
-                moved &= moved - 1
-                for sign in range(-1, 2, 2):
-                    c, weight = at(old, i) if sign < 0 else at(new, i), sign * at(weights, i)
-                    if low <= c < high and weight != 0:
+        for begin in range(stripe * n // n_stripes, end, _BLOCK):
+            for sign in range(-1, 2, 2):
+                labels, length = old if sign < 0 else new, 0
+                for i in range(begin, minimum(begin + _BLOCK, end), STEP):
+                    moved = load_first(old, i, STEP, end - i) != load_first(new, i, STEP, end - i)
+                    c = load_first(labels, i, STEP, end - i)
+                    length = enqueue(queue, length, moved & (c >= low) & (c < high), i - begin)
+                pad(queue, length)
+                n_moved += length * (sign > 0)
+                for entry in range(length):
+                    rows.expect(begin + at(queue, entry + 8))
+                    i = begin + at(queue, entry)
+                    c, weight = at(labels, i), sign * factor_of(weights, i)
+                    if weight != 0:
                         rows.add_to(i, weight, own, c)
                         own[c, 0, _WEIGHT], own[c, 1, _WEIGHT] = add_exactly(
                             own[c, 0, _WEIGHT], own[c, 1, _WEIGHT], weight

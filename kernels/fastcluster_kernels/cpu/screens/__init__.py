@@ -3,10 +3,11 @@
 A screen works in its own units, in which a distance is `scale` times the true one. Inside kernels:
 
 - `encode(centres, c, panel, slot)` writes centre c to a slot of a panel, in the screen's own form.
+- `expect(i)` starts fetching what `gather` will read of row i.
 - `gather(batch, tile)` takes one vector of rows into a tile, whose `columns` have `height()` rows.
 - `score(batch, tile, panel, first, last)` fills `tile.scores` with a *lower* bound on the squared
   distance from each of those rows to each centre in slots `first` to `last`.
-- `gap(tile, panel, slots)` is how far above its score each row's squared distance to a centre can be.
+- `gap(tile, panel, slots, scores)` is how far above these scores the squared distances to these slots can be.
 """
 
 from .bytes import ByteScreen

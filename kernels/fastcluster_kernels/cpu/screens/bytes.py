@@ -1,7 +1,14 @@
 """The byte screen: each centred row is rounded to 8-bit steps of its own size.
 
-With x̂ and ĉ the rounded rows, x·c − x̂·ĉ = (x − x̂)·c + x̂·(c − ĉ), so the product of the codes is
-within ‖x − x̂‖‖c‖ + ‖x̂‖‖c − ĉ‖ of the true one. Both errors are measured when a row is encoded.
+The rounded row x̂ is scaled so that its error is at right angles to x; its *tilt* is ρ = ‖x̂ − x‖ / ‖x‖.
+For rows x and c at an angle θ, with N = ‖x‖‖c‖, the true product P and the codes' product P̂ then obey
+
+    |P − P̂| ≤ (ρx + ρc) N sin θ + ρx ρc N,
+
+which is least for the near pairs that matter. The tangent at 45°, N sin θ ≤ √2 N − P, makes that linear.
+With tilts up to 1/4, a *slack* e = ρ (√2 + 4ρ) covers every term of higher order, and
+
+    P̂ (1 + ρx + ρc) − N (ex + ec)  ≤  P  ≤  P̂ (1 − ρx)(1 − ρc) + N (ex + ec).
 """
 
 from typing import NamedTuple
@@ -13,7 +20,7 @@ from .. import pool
 from ..compiler import inline, kernel
 from ..pool import claimed
 from ..queues import Batch
-from ..rows import DenseRows, factor_of
+from ..rows import DenseRows, factor_of, prefetch_row
 from ..simd import (
     LANES,
     Vector,
@@ -40,10 +47,10 @@ from ..simd import (
 from ..simd.bytewise import HALF_NORM, LIMIT, PAIRED, SPAN, add_byte_products, widen
 from ..tile import DEPTH, WIDTH, fold
 from .panel import (
-    ERROR,
     LENGTH,
-    N_TERMS,
+    SLACK,
     SQUARE,
+    TILT,
     TINY,
     UNIT,
     Panel,
@@ -55,11 +62,17 @@ from .panel import (
 
 _STEP = 16  # Coordinates encoded at a time.
 _LOW_HALF = np.resize(np.float32([1, 1, 0, 0]), _STEP)
+_KEPT_TERMS = 4  # The slack follows from the others.
 _BLOCK = 256
 
 
+@inline
+def _slack(length: Vector, tilt: Vector) -> Vector:
+    return length * tilt * fma(tilt, 4, 1.4143)
+
+
 class ByteScreen(NamedTuple):
-    """`codes` holds four coordinates to a word, and after a row's `words` come its terms."""
+    """Each row of `codes` has `words` words of four coordinates, and then its terms."""
 
     codes: Array
     words: int
@@ -71,9 +84,8 @@ class ByteScreen(NamedTuple):
     def of(cls, rows: DenseRows, origin: Array, scale: float) -> "ByteScreen":
         """Encode the rows: a working copy of one byte a coordinate."""
         n, d = rows.values.shape
-        shift = padded(origin * -scale, _STEP, np.float64)
-        words = len(shift) // 4
-        screen = cls(np.empty((n, words + N_TERMS), np.int32), words, shift, scale, rounding_bound(d))
+        shift, words = padded(origin * -scale, _STEP, np.float64), pool.blocks(d, 4)
+        screen = cls(np.empty((n, words + _KEPT_TERMS, 1), np.int32), words, shift, scale, rounding_bound(d))
         pool.run(_encode_rows, pool.blocks(n, _BLOCK), 2 * n * d, rows, screen)
         return screen
 
@@ -86,9 +98,7 @@ class ByteScreen(NamedTuple):
         return 14 + 0.5 * self.words, (8 + 1.2 * self.words) / (2 * LANES)
 
     def panel(self, k: int) -> Panel:
-        terms = np.zeros((N_TERMS, k + DEPTH), np.float32)
-        offsets = np.zeros((k + DEPTH, pool.blocks(self.words, SPAN)), np.int32)
-        return Panel(np.empty((k, self.words), np.int32), terms, offsets)
+        return Panel.blank(k, DEPTH, self.words, np.int32, pool.blocks(self.words, SPAN))
 
     @inline
     def centred(self, values: Array, i: int, j: int, factor: float) -> Vector:
@@ -97,12 +107,15 @@ class ByteScreen(NamedTuple):
 
     @inline
     def quantise(
-        self, values: Array, i: int, factor: float, zero: int, codes: Array, row: int
+        self, values: Array, i: int, factor: float, zero: int, codes: Array, run: int, lane: int
     ) -> tuple[float, ...]:
-        """Write the code of `values[i]`, counted from `zero`, to `codes[row]`, and return its terms."""
+        """Write the words of `values[i]`, with bytes counted from `zero`, to `codes[run, :, lane]`.
+
+        Returns the row's square, length, unit × (1 − tilt), and tilt.
+        """
         d = values.shape[1]
-        peaks = squares = errors = splat(np.float32(0), _STEP)
-        half_square = np.float32(0)
+        peaks = squares = misses = overlaps = splat(np.float32(0), _STEP)
+        half_square, words = np.float32(0), on_stack(np.int32, 1, 4)
         for begin in range(0, d, 4 * SPAN):
             span = splat(np.float32(0), _STEP)
             for j in range(begin, minimum(begin + 4 * SPAN, d), _STEP):
@@ -112,35 +125,50 @@ class ByteScreen(NamedTuple):
             if PAIRED:
                 low = span * load(_LOW_HALF, 0, _STEP)
                 half_square = maximum(half_square, maximum(total(low), total(span - low)))
-        unit = np.float32(maximum(maximum(greatest(peaks) / LIMIT, sqrt(half_square) / HALF_NORM), 2.0**-55))
+        unit = np.float32(maximum(maximum(greatest(peaks) / LIMIT, sqrt(half_square) / HALF_NORM), 2.0**-60))
         for j in range(0, d, _STEP):
             x = self.centred(values, i, j, factor)
             steps = rint(x * (1 / unit))
-            misses = fma(steps, -unit, x)
-            errors = fma(misses, misses, errors)
-            store(
-                codes, (row, j // 4), reinterpret(convert(convert(steps, np.int32) + zero, np.int8), np.int32)
-            )
-        square, error = total(squares), sqrt(total(errors) + TINY) * (1 + self.gamma)
-        return square * (1.0 - self.gamma), sqrt(square) * (1.0 + self.gamma), error, np.float64(unit)
+            miss = fma(steps, -unit, x)
+            misses, overlaps = fma(miss, miss, misses), fma(miss, x, overlaps)
+            store(words, 0, reinterpret(convert(convert(steps, np.int32) + zero, np.int8), np.int32))
+            for w in range(4):
+                if j + 4 * w < d:
+                    store(codes, (run, j // 4 + w, lane), load(words, w, 1))
+
+        square = np.float64(total(squares))
+        length, reach = sqrt(square + TINY) * (1 + self.gamma), 1 - total(overlaps) / square
+        tilt = sqrt(total(misses) / square) / reach * (1 + self.gamma) + 2.0**-20
+        if square > 2.0**-70 and 0 < tilt <= 0.25:
+            return square * (1 - self.gamma), length, unit / reach * (1 - tilt), tilt
+        return (
+            square * (1 - self.gamma),
+            4 * length,
+            0.0,
+            0.25,
+        )  # Bytes say nothing: all that holds is |P| ≤ N.
 
     @inline
     def encode(self, centres: Array, c: int, panel: Panel, slot: int) -> None:
-        square, length, error, unit = self.quantise(centres, c, 1.0, 0, panel.codes, slot)
-        panel.terms[SQUARE, slot], panel.terms[LENGTH, slot] = square - TINY, length
-        panel.terms[ERROR, slot], panel.terms[UNIT, slot] = error, unit
+        run, lane, terms = slot // DEPTH, slot % DEPTH, panel.terms
+        square, length, unit, tilt = self.quantise(centres, c, 1.0, 0, panel.codes, run, lane)
+        terms[SQUARE, slot], terms[LENGTH, slot], terms[UNIT, slot] = square - TINY, length, unit
+        terms[TILT, slot], terms[SLACK, slot] = tilt, _slack(length, tilt)
         # A point's bytes count from LIMIT, which adds LIMIT × the sum of the centre's codes to a product.
         for span in range(panel.offsets.shape[1]):
-            sums = splat(np.int32(0), _STEP)
-            for word in range(span * SPAN, minimum((span + 1) * SPAN, self.words), _STEP // 4):
-                sums += convert(reinterpret(load(panel.codes, (slot, word), 4), np.int8), np.int32)
-            both, low = total(sums), total(where(load(_LOW_HALF, 0, _STEP) > 0, sums, 0))
-            halves = (LIMIT * low & 0xFFFF) | (LIMIT * (both - low) << 16)
-            panel.offsets[slot, span] = halves if PAIRED else LIMIT * both
+            sums = splat(np.int32(0), 4)
+            for word in range(span * SPAN, minimum((span + 1) * SPAN, self.words)):
+                sums += convert(reinterpret(load(panel.codes, (run, word, lane), 1), np.int8), np.int32)
+            both, low = LIMIT * total(sums), LIMIT * total(where(load(_LOW_HALF, 0, 4) > 0, sums, 0))
+            panel.offsets[slot, span] = low & 0xFFFF | (both - low) << 16 if PAIRED else both
 
     @inline
     def height(self) -> int:
-        return self.words + N_TERMS + LANES
+        return self.words + _KEPT_TERMS + LANES
+
+    @inline
+    def expect(self, i: int) -> None:
+        prefetch_row(self.codes, i * self.codes.shape[1], self.codes.shape[1])
 
     @inline
     def gather(self, batch: Batch, tile: Tile) -> None:
@@ -148,11 +176,12 @@ class ByteScreen(NamedTuple):
         for lane in range(0, WIDTH, LANES):
             for j in range(0, width, LANES):
                 for r in range(LANES):
-                    words = load_first(self.codes, (batch.row(lane + r), j), LANES, width - j)
+                    words = load_first(self.codes, batch.row(lane + r) * width + j, LANES, width - j)
                     store(square, (r, 0), reinterpret(words, np.float32))
                 store_transposed(tile.columns, (j, lane), square, LANES)
-        for term in range(N_TERMS):
+        for term in range(_KEPT_TERMS):
             store(tile.terms, (term, 0), load(tile.columns, (self.words + term, 0), WIDTH))
+        store(tile.terms, (SLACK, 0), _slack(tile.term(LENGTH), tile.term(TILT)))
 
     @inline
     def step(self, sums: Vector, x: Vector, coordinate: int) -> Vector:
@@ -160,46 +189,39 @@ class ByteScreen(NamedTuple):
 
     @inline
     def score(self, batch: Batch, tile: Tile, panel: Panel, first: int, last: int) -> None:
-        terms, zero = tile.terms, splat(np.int32(0), WIDTH)
+        zero, words = splat(np.int32(0), WIDTH), self.words
         for c in range(first, last, DEPTH):
             for span in range(panel.offsets.shape[1]):
-                sums = fold(
-                    self,
-                    zero,
-                    tile.columns,
-                    panel.codes,
-                    c,
-                    span * SPAN,
-                    minimum((span + 1) * SPAN, self.words),
-                )
+                end = minimum((span + 1) * SPAN, words)
+                sums = fold(self, zero, tile.columns, panel.codes, c * words, 1, DEPTH, span * SPAN, end)
                 for q in range(DEPTH):
                     product = convert(widen(sums[q], at(panel.offsets, (c + q, span))), np.float32)
-                    if span:
-                        product += load(tile.scores, (c - first + q, 0), WIDTH)
-                    store(tile.scores, (c - first + q, 0), product)
-        square, unit = load(terms, (SQUARE, 0), WIDTH), load(terms, (UNIT, 0), WIDTH) * -2
-        length, error = load(terms, (LENGTH, 0), WIDTH) * -2, load(terms, (ERROR, 0), WIDTH) * -2
+                    place = (c - first + q) * WIDTH
+                    store(tile.scores, place, product + load(tile.scores, place, WIDTH) if span else product)
+        square, unit = tile.term(SQUARE), tile.term(UNIT) * -2
+        length, slack = tile.term(LENGTH) * -2, tile.term(SLACK) * -2
         for c in range(first, last):
-            score = fma(error, at(panel.terms, (LENGTH, c)), square + at(panel.terms, (SQUARE, c)))
-            score = fma(length, at(panel.terms, (ERROR, c)), score)
-            product = load(tile.scores, (c - first, 0), WIDTH)
-            store(tile.scores, (c - first, 0), fma(product, unit * at(panel.terms, (UNIT, c)), score))
+            score = fma(slack, at(panel.terms, (LENGTH, c)), square + at(panel.terms, (SQUARE, c)))
+            score = fma(length, at(panel.terms, (SLACK, c)), score)
+            product = load(tile.scores, (c - first) * WIDTH, WIDTH)
+            store(tile.scores, (c - first) * WIDTH, fma(product, unit * at(panel.terms, (UNIT, c)), score))
 
     @inline
-    def gap(self, tile: Tile, panel: Panel, slots: Vector) -> Vector:
-        slack = load(tile.terms, (ERROR, 0), WIDTH) * lookup(panel.terms, (LENGTH, 0), slots)
-        slack = fma(load(tile.terms, (LENGTH, 0), WIDTH), lookup(panel.terms, (ERROR, 0), slots), slack)
-        return fma(slack, 4, rounding_gap(self.gamma, tile, panel, slots))
+    def gap(self, tile: Tile, panel: Panel, slots: Vector, scores: Vector) -> Vector:
+        """Twice the width of the bracket on P, with P̂ recovered from the score."""
+        slack = tile.term(SLACK) * lookup(panel.terms, (LENGTH, 0), slots)
+        slack = fma(tile.term(LENGTH), lookup(panel.terms, (SLACK, 0), slots), slack)
+        shrunk = (tile.term(SQUARE) + lookup(panel.terms, (SQUARE, 0), slots) - scores) * 0.5 - slack
+        tilts = tile.term(TILT) + lookup(panel.terms, (TILT, 0), slots)
+        gap = 4 * (slack - tilts * minimum(shrunk, 2 * shrunk))
+        return gap + rounding_gap(self.gamma, tile, scores + gap)
 
 
 @kernel
 def _encode_rows(tickets: Array, rows: DenseRows, screen: ByteScreen) -> None:
-    terms = on_stack(np.float32, 1, N_TERMS)
+    codes, terms = screen.codes, on_stack(np.float32, 1, _KEPT_TERMS)
     for block in claimed(tickets):
-        for i in range(block * _BLOCK, minimum((block + 1) * _BLOCK, len(screen.codes))):
-            square, length, error, unit = screen.quantise(
-                rows.values, i, factor_of(rows.factors, i), LIMIT, screen.codes, i
-            )
-            terms[0, SQUARE], terms[0, ERROR], terms[0, UNIT] = square, error, unit
-            terms[0, LENGTH] = length + error  # A point's length stands for ‖x̂‖ as well.
-            store(screen.codes, (i, screen.words), reinterpret(load(terms, 0, N_TERMS), np.int32))
+        for i in range(block * _BLOCK, minimum((block + 1) * _BLOCK, len(codes))):
+            found = screen.quantise(rows.values, i, factor_of(rows.factors, i), LIMIT, codes, i, 0)
+            terms[0, SQUARE], terms[0, LENGTH], terms[0, UNIT], terms[0, TILT] = found
+            store(codes, (i, screen.words, 0), reinterpret(load(terms, 0, _KEPT_TERMS), np.int32))

@@ -21,10 +21,9 @@ from ..simd import (
     sqrt,
     store,
     store_transposed,
-    total,
 )
 from ..tile import DEPTH, WIDTH, fold
-from .panel import LENGTH, N_TERMS, SQUARE, TINY, Panel, Tile, padded, rounding_bound, rounding_gap
+from .panel import LENGTH, SQUARE, TINY, Panel, Tile, padded, rounding_bound, rounding_gap
 
 
 class FloatScreen(NamedTuple):
@@ -56,24 +55,24 @@ class FloatScreen(NamedTuple):
         return 12 + 0.5 * self.words, (4 + self.words) / (2 * LANES)
 
     def panel(self, k: int) -> Panel:
-        return Panel(
-            np.empty((k, len(self.shift)), np.float32), np.zeros((N_TERMS, k + DEPTH), np.float32), _NONE
-        )
+        return Panel.blank(k, DEPTH, self.words, np.float32)
 
     @inline
     def encode(self, centres: Array, c: int, panel: Panel, slot: int) -> None:
-        d, squares = centres.shape[1], splat(0.0, LANES)
-        for j in range(0, d, LANES):
-            shift = convert(load(self.shift, j, LANES), np.float64)
-            x = fma(load_first(centres, (c, j), LANES, d - j), self.scale, shift)
-            store(panel.codes, (slot, j), convert(x * -2, np.float32))
-            squares = fma(x, x, squares)
-        square = total(squares)
+        square = 0.0
+        for j in range(centres.shape[1]):
+            x = fma(at(centres, (c, j)), self.scale, at(self.shift, j))
+            panel.codes[slot // DEPTH, j, slot % DEPTH] = -2 * x
+            square += x * x
         panel.terms[SQUARE, slot], panel.terms[LENGTH, slot] = square * (1 - self.gamma) - TINY, sqrt(square)
 
     @inline
     def height(self) -> int:
         return len(self.shift)
+
+    @inline
+    def expect(self, i: int) -> None:
+        self.rows.expect(i)
 
     @inline
     def gather(self, batch: Batch, tile: Tile) -> None:
@@ -102,15 +101,12 @@ class FloatScreen(NamedTuple):
 
     @inline
     def score(self, batch: Batch, tile: Tile, panel: Panel, first: int, last: int) -> None:
-        squares = load(tile.terms, (SQUARE, 0), WIDTH)
+        squares, d = tile.term(SQUARE), panel.codes.shape[1]
         for c in range(first, last, DEPTH):
-            sums = fold(self, squares, tile.columns, panel.codes, c, 0, self.rows.values.shape[1])
+            sums = fold(self, squares, tile.columns, panel.codes, c * d, 1, DEPTH, 0, d)
             for q in range(DEPTH):
-                store(tile.scores, (c - first + q, 0), sums[q] + at(panel.terms, (SQUARE, c + q)))
+                store(tile.scores, (c - first + q) * WIDTH, sums[q] + at(panel.terms, (SQUARE, c + q)))
 
     @inline
-    def gap(self, tile: Tile, panel: Panel, slots: Vector) -> Vector:
-        return rounding_gap(self.gamma, tile, panel, slots)
-
-
-_NONE = np.empty((0, 0), np.int32)
+    def gap(self, tile: Tile, panel: Panel, slots: Vector, scores: Vector) -> Vector:
+        return rounding_gap(self.gamma, tile, scores)

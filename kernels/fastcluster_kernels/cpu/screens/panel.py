@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 
 from ...arrays import Array
 from ..compiler import inline
-from ..simd import Vector, allocate, fma, load, lookup
+from ..simd import Vector, allocate, fma, load
 from ..tile import WIDTH
 
 CHUNK = 48
@@ -17,9 +17,8 @@ CHUNK = 48
 # The terms that go with each point (rows of a tile's `terms`) and each centre (rows of `Panel.terms`).
 SQUARE = 0  # ‖x‖² (1 − γ)
 LENGTH = 1  # ‖x‖, or more
-ERROR = 2  # ‖x − the byte code of x‖, or more
-UNIT = 3  # what one step of the byte code is worth
-N_TERMS = 4
+UNIT, TILT, SLACK = 2, 3, 4  # The byte screen's.
+N_TERMS = 5
 
 # One multiplication by these covers a few float32 roundings; TINY covers underflow.
 UP, DOWN = np.float32(1 + 2**-21), np.float32(1 - 2**-21)
@@ -27,11 +26,20 @@ TINY = np.float32(2**-100)
 
 
 class Panel(NamedTuple):
-    """Centres, in the order that they are scored."""
+    """Centres, in the order that they are scored. `codes[run, j]` has coordinate j of `stride` centres."""
 
     codes: Array
     terms: Array
     offsets: Array
+
+    @classmethod
+    def blank(cls, k: int, stride: int, words: int, dtype: DTypeLike, spans: int = 0) -> "Panel":
+        runs = -(-k // stride)
+        terms, offsets = (
+            np.zeros((N_TERMS, runs * stride), np.float32),
+            np.zeros((runs * stride, spans), np.int32),
+        )
+        return cls(np.zeros((runs, words, stride), dtype), terms, offsets)
 
 
 class Tile(NamedTuple):
@@ -40,6 +48,10 @@ class Tile(NamedTuple):
     columns: Array
     terms: Array
     scores: Array
+
+    @inline
+    def term(self, which: int) -> Vector:
+        return load(self.terms, which * WIDTH, WIDTH)
 
 
 @register_jitable(inline="always")  # type: ignore[untyped-decorator]
@@ -69,7 +81,10 @@ def rounding_bound(n_terms: int) -> float:
 
 
 @inline
-def rounding_gap(gamma: float, tile: Tile, panel: Panel, slots: Vector) -> Vector:
-    """How far above its score a squared distance can lie through rounding: γ was taken off, and can err."""
-    x, c = load(tile.terms, (LENGTH, 0), slots), lookup(panel.terms, (LENGTH, 0), slots)
-    return fma(fma(x, x, c * c), 2 * gamma, 2 * TINY)
+def rounding_gap(gamma: float, tile: Tile, scores: Vector) -> Vector:
+    """How far above its score a squared distance D can lie through rounding: γ was taken off, and can err.
+
+    That is 2γ (‖x‖² + ‖c‖²), in which ‖c‖² ≤ 2‖x‖² + 2D. The rest is solving for D.
+    """
+    length, growth = tile.term(LENGTH), gamma / (1 - 4 * gamma) if gamma < 0.2 else np.inf
+    return fma(length * length, 7, fma(scores, 4, TINY)) * growth + 4 * TINY

@@ -5,13 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Array
-from .. import pool
 from ..compiler import inline
 from ..queues import Batch
 from ..rows import SparseRows
 from ..simd import LANES, Vector, at, load, on_stack, sqrt, store, store_transposed
 from ..tile import WIDTH
-from .panel import LENGTH, N_TERMS, SQUARE, TINY, Panel, Tile, rounding_bound, rounding_gap
+from .panel import LENGTH, SQUARE, TINY, Panel, Tile, rounding_bound, rounding_gap
 
 _LINE = 16  # The centres in one cache line of a panel.
 
@@ -38,12 +37,7 @@ class SparseScreen(NamedTuple):
         return 20 + 4 * entries, (20 + 8 * entries) / _LINE
 
     def panel(self, k: int) -> Panel:
-        lines = pool.blocks(k, _LINE)
-        codes, terms = (
-            np.zeros((lines, self.n_features, _LINE), np.float32),
-            np.zeros((N_TERMS, lines * _LINE), np.float32),
-        )
-        return Panel(codes, terms, np.empty((0, 0), np.int32))
+        return Panel.blank(k, _LINE, self.n_features, np.float32)
 
     @inline
     def encode(self, centres: Array, c: int, panel: Panel, slot: int) -> None:
@@ -57,6 +51,10 @@ class SparseScreen(NamedTuple):
     @inline
     def height(self) -> int:
         return 0
+
+    @inline
+    def expect(self, i: int) -> None:
+        self.rows.expect(i)
 
     @inline
     def gather(self, batch: Batch, tile: Tile) -> None:
@@ -81,5 +79,5 @@ class SparseScreen(NamedTuple):
                     store_transposed(tile.scores, (c - first + part, lane), square, LANES)
 
     @inline
-    def gap(self, tile: Tile, panel: Panel, slots: Vector) -> Vector:
-        return rounding_gap(self.gamma, tile, panel, slots)
+    def gap(self, tile: Tile, panel: Panel, slots: Vector, scores: Vector) -> Vector:
+        return rounding_gap(self.gamma, tile, scores)

@@ -138,6 +138,32 @@ def lookup(_: Any, array: Any, index: Any, offsets: Any) -> Any:
 
 
 @primitive
+def scatter(_: Any, array: Any, index: Any, offsets: Any, vector: Any) -> Any:
+    """The reverse of `lookup`. Where offsets repeat, the last lane wins."""
+    assert array.mutable
+    assert vector.dtype == array.dtype
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = _locate(context, builder, signature, args)[0]
+        for lane in map(_INT32, range(vector.lanes)):
+            offset = builder.zext(builder.extract_element(args[2], lane), _INT64)
+            builder.store(builder.extract_element(args[3], lane), builder.gep(address, [offset]))
+
+    return types.void(array, index, offsets, vector), generate
+
+
+@primitive
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start fetching the cache line of an element, which need not exist."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = builder.bitcast(_locate(context, builder, signature, args)[0], cgutils.voidptr_t)
+        call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT32(0), _INT32(3), _INT32(1))
+
+    return types.void(array, index), generate
+
+
+@primitive
 def store_transposed(_: Any, array: Any, index: Any, square: Any, width: Any) -> Any:
     """Write the columns of a `width` × `width` array to as many rows of a matrix, from `index` on."""
     lanes = lanes_of(width)

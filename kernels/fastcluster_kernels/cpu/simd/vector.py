@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 Vector: TypeAlias = Any
 """A vector in a kernel's annotations. It exists only in compiled code."""
@@ -23,6 +23,16 @@ class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, vector: VectorType) -> None:
         element = manager.lookup(vector.dtype).get_value_type()
         super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
+
+
+@type_callable(len)
+def _len_type(_: Any) -> Any:
+    return lambda vector: types.intp if isinstance(vector, VectorType) else None
+
+
+@lower_builtin(len, VectorType)
+def _len(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return context.get_constant(types.intp, signature.args[0].lanes)
 
 
 def primitive(define: Callable[..., Any]) -> Callable[..., Any]:
