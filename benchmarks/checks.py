@@ -109,9 +109,7 @@ def reference_seeded(reference: Contender, problem: Problem) -> float:
     return float(np.mean([objective(problem, fit, Accuracy.ROUNDED) for fit in fits]))
 
 
-def as_good_as(
-    reference: Contender, luck: float, problem: Problem, fits: list[Fit], accuracy: Accuracy
-) -> None:
+def as_good_as(reference: Contender, luck: float, problem: Problem, fits: list[Fit], accuracy: Accuracy) -> None:
     """Averaged over the seeds, the objective is no worse than the reference's, give or take `luck`."""
     cost = np.mean([objective(problem, fit, accuracy) for fit in fits])
     excess = cost / reference_seeded(reference, problem) - 1

@@ -34,9 +34,7 @@ def prepare(workload_name: str, contender_name: str, problem: Problem) -> None:
     global call
     (workload,) = (each for each in WORKLOADS if each.name == workload_name)
     (contender,) = (each for each in workload.contenders if each.name == contender_name)
-    call = contender.prepare(
-        copy.deepcopy(problem)
-    )  # Unpickled arrays lack NumPy's huge pages; copies do not.
+    call = contender.prepare(copy.deepcopy(problem))  # Unpickled arrays lack NumPy's huge pages; copies do not.
 
 
 def answer() -> Any:

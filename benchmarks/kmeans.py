@@ -83,9 +83,7 @@ def elkan(task: Callable[[Any, Problem], Call]) -> Contender:
     return Contender("scikit-learn elkan", "sklearn", prepare)
 
 
-def bind(
-    task: Callable[[Any, Problem], Call], module: str, name: str, **fixed: Any
-) -> Callable[[Problem], Call]:
+def bind(task: Callable[[Any, Problem], Call], module: str, name: str, **fixed: Any) -> Callable[[Problem], Call]:
     """Put off the import until the contender's own process prepares its call."""
     return lambda problem: task(partial(getattr(import_module(module), name), **fixed), problem)
 
@@ -97,9 +95,7 @@ def faiss_lloyd(problem: Problem) -> Call:
     (n, d), k, n_iter = problem.X.shape, len(problem.Y), problem.options["max_iter"]
 
     def fit() -> Fit:
-        model = faiss.Kmeans(
-            d, k, niter=n_iter, max_points_per_centroid=n, spherical=problem.metric == "cosine"
-        )
+        model = faiss.Kmeans(d, k, niter=n_iter, max_points_per_centroid=n, spherical=problem.metric == "cosine")
         model.train(problem.X, init_centroids=problem.Y)
         return Fit(model.centroids, len(model.obj))
 
@@ -134,9 +130,7 @@ SUPERKMEANS = Contender("superkmeans", "superkmeans", superkmeans_lloyd, Accurac
 LLOYD = [*drop_ins(lloyd), elkan(lloyd)]
 SPHERICAL = [
     ours(bind(lloyd, "fastcluster_nb", "KMeans")),
-    Contender(
-        "scikit-learn", "sklearn", bind(euclidean_lloyd, "sklearn.cluster", "KMeans"), Accuracy.APPROXIMATE
-    ),
+    Contender("scikit-learn", "sklearn", bind(euclidean_lloyd, "sklearn.cluster", "KMeans"), Accuracy.APPROXIMATE),
     FAISS,
 ]
 SEEDED = [*drop_ins(seeded), elkan(seeded)]

@@ -9,17 +9,7 @@ from scipy.sparse import issparse
 from sklearn.cluster import KMeans
 
 from benchmarks import checks, distances, kmeans
-from benchmarks.datasets import (
-    Array,
-    blobs,
-    fashion,
-    fashion50,
-    flights,
-    glosses,
-    glosses_tfidf,
-    pixels,
-    uniform,
-)
+from benchmarks.datasets import Array, blobs, fashion, fashion50, flights, glosses, glosses_tfidf, pixels, uniform
 from benchmarks.kmeans import FAISS, FAISS_PREDICT, LLOYD, PREDICT, SUPERKMEANS
 from benchmarks.workload import Contender, Problem, Workload, lean
 
@@ -37,9 +27,7 @@ def start(X: Array, k: int) -> Array:
     return (rows + rng.normal(0, 0.01 * rows.std(), rows.shape)).astype(X.dtype)
 
 
-def lloyd(
-    name: str, target: float, data: Data, k: int, contenders: Sequence[Contender], **options: Any
-) -> Workload:
+def lloyd(name: str, target: float, data: Data, k: int, contenders: Sequence[Contender], **options: Any) -> Workload:
     """Twenty iterations from one start, with `tol=0`."""
 
     def problem() -> Problem:
@@ -58,9 +46,7 @@ def seeded(
     def problem() -> Problem:
         return Problem(data(), options={"n_clusters": k, **options})
 
-    return Workload(
-        f"{name}-k{k}", target, problem, contenders, partial(checks.as_good_as, reference, luck), lean
-    )
+    return Workload(f"{name}-k{k}", target, problem, contenders, partial(checks.as_good_as, reference, luck), lean)
 
 
 def trained(data: Data, k: int) -> Problem:
@@ -75,9 +61,7 @@ def predict(name: str, data: Data, k: int, contenders: Sequence[Contender]) -> W
 
 
 def transform(name: str, data: Data, k: int) -> Workload:
-    return Workload(
-        f"transform-{name}-k{k}", PARITY, partial(trained, data, k), kmeans.TRANSFORM, checks.matrix
-    )
+    return Workload(f"transform-{name}-k{k}", PARITY, partial(trained, data, k), kmeans.TRANSFORM, checks.matrix)
 
 
 def kernels(
@@ -93,9 +77,7 @@ def kernels(
     pairwise = [contender for contender in distances.PAIRWISE if contender.name not in without]
     return [
         Workload(f"assign-{metric}-{name}", FLOOR, partial(problem, n, 256), assign, checks.assignment),
-        Workload(
-            f"pairwise-{metric}-{name}", PARITY, partial(problem, n // 10, 2000), pairwise, checks.matrix
-        ),
+        Workload(f"pairwise-{metric}-{name}", PARITY, partial(problem, n // 10, 2000), pairwise, checks.matrix),
     ]
 
 

@@ -56,27 +56,14 @@ class Report:
     def markdown(self, gaps: Sequence[str]) -> str:
         """`gaps` names what was skipped or failed: without one of its peers, a ratio may flatter us."""
         workloads = table(
-            [
-                "Workload",
-                "Ours",
-                "Fastest peer",
-                "Its time",
-                "Ratio",
-                "Target",
-                "Speed",
-                "Peak",
-                "Limit",
-                "Memory",
-            ],
+            ["Workload", "Ours", "Fastest peer", "Its time", "Ratio", "Target", "Speed", "Peak", "Limit", "Memory"],
             [
                 [workload.name, *self.speed_cells(workload), *self.memory_cells(workload)]
                 for workload in WORKLOADS
                 if self.times[workload.name] or workload.name in self.memory
             ],
         )
-        start_up = table(
-            ["Start-up", "Time", "Limit", "Result"], [start_up_cells(row) for row in self.start_up]
-        )
+        start_up = table(["Start-up", "Time", "Limit", "Result"], [start_up_cells(row) for row in self.start_up])
         notes = "\n".join(f"- {note}" for note in [*hardware.describe(), *gaps])
         return "\n\n".join(filter(None, [workloads, start_up, notes])) + "\n"
 

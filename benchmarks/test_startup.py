@@ -36,9 +36,7 @@ def compilations(setup, statement):
 def test_import(report):
     n_compiled = compilations(*IMPORT)
     best = min(seconds(*IMPORT) for _ in range(3))
-    report.start_up.append(
-        StartUp("`import fastcluster_kernels`, beyond `import numba`", best, 0.1, n_compiled)
-    )
+    report.start_up.append(StartUp("`import fastcluster_kernels`, beyond `import numba`", best, 0.1, n_compiled))
 
 
 def test_first_fit(report):

@@ -9,15 +9,7 @@ if TYPE_CHECKING:
     from .kmeans import KMeans, MiniBatchKMeans, k_means, kmeans_plusplus
 
 __version__ = "0.1.0"
-__all__ = [
-    "KMeans",
-    "MiniBatchKMeans",
-    "config_context",
-    "get_config",
-    "k_means",
-    "kmeans_plusplus",
-    "set_config",
-]
+__all__ = ["KMeans", "MiniBatchKMeans", "config_context", "get_config", "k_means", "kmeans_plusplus", "set_config"]
 
 # Each name is imported when first used, so that the command line's help does not wait for Numba.
 _HOMES = {

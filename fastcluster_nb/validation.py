@@ -10,12 +10,7 @@ from sklearn.utils.validation import check_array, validate_data
 from fastcluster_kernels.arrays import Matrix
 
 # Finiteness is left to the engine, which checks it in a pass that it makes anyway.
-_FLOAT_ROWS = {
-    "accept_sparse": "csr",
-    "dtype": [np.float64, np.float32],
-    "order": "C",
-    "ensure_all_finite": False,
-}
+_FLOAT_ROWS = {"accept_sparse": "csr", "dtype": [np.float64, np.float32], "order": "C", "ensure_all_finite": False}
 
 
 class ParameterError(ValueError, TypeError):
@@ -36,24 +31,16 @@ def require(name: str, value: Any, holds: bool, expected: str) -> None:
 
 
 def check_integer(name: str, value: Any, least: int, *, also: Collection[str | None] = ()) -> None:
-    holds = (
-        bool(value >= least)
-        if isinstance(value, Integral)
-        else isinstance(value, str | None) and value in also
-    )
+    holds = bool(value >= least) if isinstance(value, Integral) else isinstance(value, str | None) and value in also
     require(name, value, holds, " or ".join([f"an integer of at least {least}", *map(repr, also)]))
 
 
 def check_non_negative(name: str, value: Any) -> None:
-    require(
-        name, value, isinstance(value, Real) and 0 <= float(value) < np.inf, "a finite number of at least 0"
-    )
+    require(name, value, isinstance(value, Real) and 0 <= float(value) < np.inf, "a finite number of at least 0")
 
 
 def check_option(name: str, value: Any, options: Collection[str]) -> None:
-    require(
-        name, value, isinstance(value, str) and value in options, f"one of {', '.join(map(repr, options))}"
-    )
+    require(name, value, isinstance(value, str) and value in options, f"one of {', '.join(map(repr, options))}")
 
 
 def check_flag(name: str, value: Any) -> None:

@@ -22,9 +22,7 @@ def kmeans(
     source: Annotated[Path, Argument(metavar="INPUT", help="A .csv, .tsv, .parquet or .npy file.")],
     k: Annotated[int, Option("-k", min=1, help="The number of clusters.")] = 8,
     seed: Annotated[int, Option(min=0, max=2**32 - 1, help="The same seed gives the same clusters.")] = 0,
-    output: Annotated[
-        Path | None, Option("--output", "-o", help="Write the rows here, with a cluster column.")
-    ] = None,
+    output: Annotated[Path | None, Option("--output", "-o", help="Write the rows here, with a cluster column.")] = None,
     columns: Annotated[list[str] | None, Option(metavar="A,B", help="Use only these columns.")] = None,
     exclude: Annotated[list[str] | None, Option(metavar="A,B", help="Leave these columns out.")] = None,
     header: Annotated[

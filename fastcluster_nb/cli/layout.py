@@ -73,7 +73,6 @@ def _is_header(first: list[str], second: list[str]) -> bool:
     could_be_names = all(cell.strip().isdigit() for cell in numbers)  # years, or 0, 1, 2
     if could_be_names or list(map(_is_number, first)) != list(map(_is_number, second)):
         raise ValueError(
-            f"The first line holds {numbers[0]!r}, so it could be column names or data. "
-            "Pass --header or --no-header."
+            f"The first line holds {numbers[0]!r}, so it could be column names or data. Pass --header or --no-header."
         )
     return False

@@ -79,11 +79,7 @@ def _read_npy(path: Path) -> Table:
 def _connect() -> duckdb.DuckDBPyConnection:
     """A database that stays in memory, prints nothing and fetches no extension."""
     db = duckdb.connect(
-        config={
-            "autoinstall_known_extensions": False,
-            "autoload_known_extensions": False,
-            "temp_directory": "",
-        }
+        config={"autoinstall_known_extensions": False, "autoload_known_extensions": False, "temp_directory": ""}
     )
     return db.execute("SET enable_progress_bar = false")
 
@@ -104,9 +100,7 @@ def _cause(error: Exception) -> str:
         return "it is not UTF-8 text. Save it as UTF-8."
     if ragged := re.search(r"Line: (\d+).*Expected Number of Columns: (\d+) Found: (\d+)", text, re.DOTALL):
         line, expected, found = map(int, ragged.groups())
-        return (
-            f"line {line} has {'more' if found > expected else 'fewer'} fields than the first ({expected})."
-        )
+        return f"line {line} has {'more' if found > expected else 'fewer'} fields than the first ({expected})."
     if unclosed := re.search(r"Line: (\d+).*unterminated quote", text, re.DOTALL):
         return f"line {unclosed[1]} has a quote that does not close at the end of its field."
     if "state machine" in text:

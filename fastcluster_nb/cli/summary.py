@@ -27,9 +27,7 @@ def show(title: str, table: Table, features: Features, labels: Array, facts: dic
         "Left out": _left_out(table, features),
         "Clusters": f"{n_clusters:,}",
     }
-    grid = rich.table.Table.grid(
-        rich.table.Column(style="dim"), rich.table.Column(overflow="fold"), padding=(0, 2)
-    )
+    grid = rich.table.Table.grid(rich.table.Column(style="dim"), rich.table.Column(overflow="fold"), padding=(0, 2))
     for name, text in (lines | facts).items():
         grid.add_row(name, printable(text))
     console.print(printable(title), style="bold")
@@ -70,15 +68,11 @@ def _print_wrapped(console: Console, rows: list[tuple[str, list[str]]]) -> None:
     across = max(1, (console.width - name_width) // cell_width)
     (corner, clusters), *body = rows
     for start in range(0, len(clusters), across):
-        block = rich.table.Table(
-            box=rich.box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, 1), pad_edge=False
-        )
+        block = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, 1), pad_edge=False)
         block.add_column(corner, max_width=name_width, overflow="fold")
         for cluster in clusters[start : start + across]:
             block.add_column(cluster, justify="right", no_wrap=True)
         for name, cells in body:
-            block.add_row(
-                name, *cells[start : start + across], style="cyan" if block.row_count == 0 else None
-            )
+            block.add_row(name, *cells[start : start + across], style="cyan" if block.row_count == 0 else None)
         console.print()
         console.print(block)

@@ -50,9 +50,7 @@ def _as_array(table: Table) -> Array:
     values = table.numbers([c for c, kind in enumerate(table.types) if NUMBERS_OR_TEXT.fullmatch(kind)])
     for column in range(len(table.names)):
         if column not in values or not (abs(values[column]) < 2**53).all():  # float64 rounds beyond it
-            raise ValueError(
-                f"A .npy file cannot hold column {table.title(column)!r}. Write .csv or .parquet."
-            )
+            raise ValueError(f"A .npy file cannot hold column {table.title(column)!r}. Write .csv or .parquet.")
     return np.column_stack(list(values.values()))
 
 

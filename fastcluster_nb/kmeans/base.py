@@ -97,9 +97,7 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
 
     @property
     def _init_is_array(self) -> bool:
-        return not isinstance(self.init, str) and (
-            hasattr(self.init, "__len__") or hasattr(self.init, "__array__")
-        )
+        return not isinstance(self.init, str) and (hasattr(self.init, "__len__") or hasattr(self.init, "__array__"))
 
     def _prepare_fit(self, X: Matrix, sample_weight: ArrayLike | None) -> tuple[Matrix, Points]:
         self._check_parameters()
@@ -124,12 +122,7 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
         return int(self.n_init)
 
     def _start(
-        self,
-        X: Matrix,
-        points: Points,
-        random: np.random.RandomState,
-        report: Report,
-        sample_size: int | None = None,
+        self, X: Matrix, points: Points, random: np.random.RandomState, report: Report, sample_size: int | None = None
     ) -> Array:
         """Initial centres from the rows, or from a sample of them."""
         k, init = self.n_clusters, self.init
@@ -143,13 +136,9 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
             return points.dense(plusplus(points, k, random, report=report))
         if isinstance(init, str):
             chances = points.eligibility / points.eligibility.sum()
-            return points.dense(
-                random.choice(len(points), k, replace=np.count_nonzero(chances) < k, p=chances)
-            )
+            return points.dense(random.choice(len(points), k, replace=np.count_nonzero(chances) < k, p=chances))
         given: Any = init(X, k, random_state=random) if callable(init) else init
-        centres = check_array(
-            given.toarray() if issparse(given) else given, dtype=np.float64, input_name="init"
-        )
+        centres = check_array(given.toarray() if issparse(given) else given, dtype=np.float64, input_name="init")
         for size, wanted, what in zip(
             centres.shape, (k, points.n_features), ("clusters", "features of the data"), strict=True
         ):
@@ -166,7 +155,5 @@ def prepare_to_seed(X: Matrix, k: int, metric: str, sample_weight: ArrayLike | N
     if len(points) < k:
         raise ValueError(f"n_samples={len(points)} should be >= n_clusters={k}.")
     if points.spherical and not points.eligibility.any():
-        raise ValueError(
-            "Every row that has weight is zero, so none has a direction under the cosine metric."
-        )
+        raise ValueError("Every row that has weight is zero, so none has a direction under the cosine metric.")
     return points

@@ -77,9 +77,7 @@ def minibatch(
         rows = cumulative.searchsorted(random.random_sample(batch_size), side="right")
         loss, shift = learner.learn(points.take(rows, weighted=False), batch_size)
         report("batches", step, max_steps)
-        smoothed = (
-            loss / batch_size if step <= 2 else smoothed * (1 - smoothing) + loss / batch_size * smoothing
-        )
+        smoothed = loss / batch_size if step <= 2 else smoothed * (1 - smoothing) + loss / batch_size * smoothing
         if step > 1:  # The first loss judges the seeds, not the learning.
             best, stalled = (smoothed, 0) if smoothed < best else (best, stalled + 1)
             if stalled >= patience or (tolerance > 0 and shift <= tolerance):

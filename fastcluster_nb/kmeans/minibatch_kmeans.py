@@ -94,14 +94,10 @@ class MiniBatchKMeans(BaseKMeans):
         batch_size, init_size = self._sizes(n)
         with progress("MiniBatchKMeans", self.verbose) as report:
             judges = points.take(random.randint(0, n, init_size))
-            starts = [
-                self._start(X, points, random, report, init_size) for _ in range(self._n_starts(default=3))
-            ]
+            starts = [self._start(X, points, random, report, init_size) for _ in range(self._n_starts(default=3))]
             if len(starts) > 1:
                 starts.sort(key=lambda centres: inertia(judges, centres, judges.nearest(centres)))
-            learner = Learner(
-                points, Stream(starts[0], np.zeros(self.n_clusters)), self.reassignment_ratio, random
-            )
+            learner = Learner(points, Stream(starts[0], np.zeros(self.n_clusters)), self.reassignment_ratio, random)
             loss = minibatch(
                 points,
                 learner,
@@ -143,16 +139,9 @@ class MiniBatchKMeans(BaseKMeans):
     def _keep(
         self, points: Points, stream: Stream, random: np.random.RandomState, batch_size: int, *, revive: bool
     ) -> None:
-        self._stream, self._random, self._batch_size, self.n_steps_ = (
-            stream,
-            random,
-            batch_size,
-            stream.n_steps,
-        )
+        self._stream, self._random, self._batch_size, self.n_steps_ = (stream, random, batch_size, stream.n_steps)
         if self.compute_labels:
-            self.cluster_centers_, self.labels_, self.inertia_ = label_all(
-                points, stream.centres, revive=revive
-            )
+            self.cluster_centers_, self.labels_, self.inertia_ = label_all(points, stream.centres, revive=revive)
         else:
             self.cluster_centers_ = stream.centres.astype(points.dtype)
             vars(self).pop("labels_", None)

@@ -25,6 +25,13 @@ def improves(new: Partition, old: Partition) -> bool:
     return not np.array_equal(renumbered[new.labels], old.labels)
 
 
+def n_in_use(labels: Labels, k: int) -> int:
+    """How many of k labels occur. A thin sample usually shows them all."""
+    if np.count_nonzero(np.bincount(labels[:: len(labels) // (256 * k) + 1])) == k:
+        return k
+    return int(np.count_nonzero(np.bincount(labels)))
+
+
 def rounded(points: Points, centres: Array) -> tuple[Array, Array]:
     """The centres in the input's type, and those same values as the kernels take them."""
     stored = centres.astype(points.dtype)

@@ -11,11 +11,7 @@ from ..progress import Report, silent
 
 
 def plusplus(
-    points: Points,
-    k: int,
-    random: np.random.RandomState,
-    n_trials: int | None = None,
-    report: Report = silent,
+    points: Points, k: int, random: np.random.RandomState, n_trials: int | None = None, report: Report = silent
 ) -> Array:
     """Arthur and Vassilvitskii (2007): draw rows by squared distance, and keep the best of a few each time.
 

@@ -16,15 +16,9 @@ _context: ContextVar[dict[str, Any] | None] = ContextVar("fastcluster_config", d
 def _checked(backend: Any, n_threads: Any, source: str = "") -> dict[str, Any]:
     if backend not in (None, "auto", "cpu", "gpu"):
         raise ValueError(f"backend must be 'auto', 'cpu' or 'gpu', got {backend!r}{source}.")
-    if n_threads is not None and not (
-        isinstance(n_threads, Integral) and (int(n_threads) > 0 or n_threads == -1)
-    ):
-        raise ValueError(
-            f"n_threads must be a positive integer, or -1 for all cores, got {n_threads!r}{source}."
-        )
-    return {
-        name: value for name, value in [("backend", backend), ("n_threads", n_threads)] if value is not None
-    }
+    if n_threads is not None and not (isinstance(n_threads, Integral) and (int(n_threads) > 0 or n_threads == -1)):
+        raise ValueError(f"n_threads must be a positive integer, or -1 for all cores, got {n_threads!r}{source}.")
+    return {name: value for name, value in [("backend", backend), ("n_threads", n_threads)] if value is not None}
 
 
 def get_config() -> dict[str, Any]:
@@ -32,9 +26,7 @@ def get_config() -> dict[str, Any]:
     backend = os.environ.get("FASTCLUSTER_NB_BACKEND") or "auto"
     threads = os.environ.get("FASTCLUSTER_NB_THREADS") or "-1"
     defaults = _checked(backend, None, " from FASTCLUSTER_NB_BACKEND") | _checked(
-        None,
-        int(threads) if threads.removeprefix("-").isdecimal() else threads,
-        " from FASTCLUSTER_NB_THREADS",
+        None, int(threads) if threads.removeprefix("-").isdecimal() else threads, " from FASTCLUSTER_NB_THREADS"
     )
     return defaults | _process | (_context.get() or {})
 

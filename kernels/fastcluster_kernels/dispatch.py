@@ -26,9 +26,7 @@ def backend(job: str) -> ModuleType:
         raise RuntimeError(
             "backend='gpu' was asked for, but this release has only the CPU backend: use 'auto' or 'cpu'."
         )
-    _log.debug(
-        "%s: cpu, because %s", job, "it was asked for" if wanted == "cpu" else "it is the only backend"
-    )
+    _log.debug("%s: cpu, because %s", job, "it was asked for" if wanted == "cpu" else "it is the only backend")
     return cpu
 
 
@@ -38,9 +36,7 @@ def prepare(X: Matrix, metric: Metric, sample_weight: ArrayLike | None = None, *
     n, d = matrix.shape
     weights = None if sample_weight is None else inputs.as_weights(sample_weight, n)
     if isinstance(matrix, inputs.Csr) and not metric.is_euclidean:
-        raise ValueError(
-            f"{name} is sparse, which only euclidean, sqeuclidean and cosine take; got {metric.name}."
-        )
+        raise ValueError(f"{name} is sparse, which only euclidean, sqeuclidean and cosine take; got {metric.name}.")
 
     extremes = engine.extremes(matrix.data if isinstance(matrix, inputs.Csr) else matrix)
     limit = math.inf
@@ -60,9 +56,7 @@ def as_centres(centres: Matrix, points: Points, *, name: str = "centres") -> Arr
     inputs.check_magnitude(peaks.max(), name, math.inf if points.spherical else _squarable(points.n_features))
     if points.spherical:
         if not peaks.all():
-            raise ValueError(
-                f"Row {peaks.argmin()} of {name} is zero, which has no direction under the cosine metric."
-            )
+            raise ValueError(f"Row {peaks.argmin()} of {name} is zero, which has no direction under the cosine metric.")
         values /= peaks[:, None]
         values /= np.sqrt(np.einsum("ij,ij->i", values, values))[:, None]
     return values

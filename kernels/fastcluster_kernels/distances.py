@@ -17,9 +17,7 @@ class Nearest(NamedTuple):
     distances: Floats
 
 
-def pairwise_distances(
-    X: Matrix, Y: Matrix | None = None, metric: str = "euclidean", *, p: float = 2.0
-) -> Floats:
+def pairwise_distances(X: Matrix, Y: Matrix | None = None, metric: str = "euclidean", *, p: float = 2.0) -> Floats:
     """The distance from each row of X to each row of Y.
 
     Parameters

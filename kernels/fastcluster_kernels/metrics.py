@@ -3,23 +3,8 @@
 from numbers import Real
 from typing import NamedTuple
 
-METRICS = (
-    "euclidean",
-    "sqeuclidean",
-    "cosine",
-    "manhattan",
-    "chebyshev",
-    "minkowski",
-    "hamming",
-    "haversine",
-)
-_ALIASES = {
-    "l2": "euclidean",
-    "l1": "manhattan",
-    "cityblock": "manhattan",
-    "infinity": "chebyshev",
-    "p": "minkowski",
-}
+METRICS = ("euclidean", "sqeuclidean", "cosine", "manhattan", "chebyshev", "minkowski", "hamming", "haversine")
+_ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan", "infinity": "chebyshev", "p": "minkowski"}
 _POWERS = {1.0: "manhattan", 2.0: "euclidean", float("inf"): "chebyshev"}
 
 

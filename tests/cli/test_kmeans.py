@@ -127,8 +127,7 @@ def test_late_text_in_a_numeric_column(kmeans: Run) -> None:
 
 
 @pytest.mark.parametrize(
-    "text",
-    [CLEAN, CLEAN.replace(",", ";"), ',a,a, b\n0,"p,""q""",1.0,2\n1,"",1e0,2\n2,,9,2\n3, r ,+9,2\n'],
+    "text", [CLEAN, CLEAN.replace(",", ";"), ',a,a, b\n0,"p,""q""",1.0,2\n1,"",1e0,2\n2,,9,2\n3, r ,+9,2\n']
 )
 def test_csv_rows_are_unaltered(kmeans: Run, text: str) -> None:
     kmeans("-o", "out.csv", text=text)

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _BLOCK_ROWS = 2048
 _ROW_STEP = max(STEP, WIDTH)
 _BLOCK_CYCLES = 50_000_000  # Short enough for Ctrl-C.
-_GROUP_PAYS = 4  # A group is worth its own bound once scoring it costs this many times the gathering.
+_GROUP_PAYS = 2.5  # A group is worth its own bound once scoring it costs this many times the gathering.
 _NO_SHIFTS = np.empty(0, np.float32)
 
 
@@ -58,7 +58,11 @@ class Assignment:
         rows = pool.blocks(pool.blocks(len(points), n_blocks), _ROW_STEP) * _ROW_STEP
         n_blocks = pool.blocks(len(points), rows)
 
-        self._screen, self._panel, self._groups = screen, screen.panel(k), Groups(size, order, group_of)
+        self._screen, self._panel, self._groups = (
+            screen,
+            screen.panel(k),
+            Groups(size, order, group_of, size * score / (size * score + gather)),
+        )
         self._labels = np.empty((n_blocks, rows), np.int32)
         self._bounds = np.empty((n_blocks if passes > 1 else 0, n_groups + 1, rows + SPARE), np.float32)
         self._shifts = np.empty(k + n_groups, np.float32)
@@ -122,9 +126,7 @@ def _neighbourly_order(centres: Array, size: int) -> Array:
             part = sketch[run] - sketch[run].mean(axis=0)
             heights = np.einsum("ij,ij->i", part, part)
             for _ in range(4):  # Power iteration. einsum keeps BLAS threads from spinning beside ours.
-                heights = np.einsum(
-                    "ij,j->i", part, np.einsum("i,ij->j", heights / (np.abs(heights).max() or 1), part)
-                )
+                heights = np.einsum("ij,j->i", part, np.einsum("i,ij->j", heights / (np.abs(heights).max() or 1), part))
             run[:] = run[np.argsort(heights, kind="stable")]
             runs += np.split(run, [pool.blocks(len(run), size) // 2 * size])
     return order
@@ -132,13 +134,7 @@ def _neighbourly_order(centres: Array, size: int) -> Array:
 
 @kernel
 def _load(
-    tickets: Array,
-    screen: Screen,
-    centres: Array,
-    previous: Array,
-    groups: Groups,
-    panel: Panel,
-    shifts: Array,
+    tickets: Array, screen: Screen, centres: Array, previous: Array, groups: Groups, panel: Panel, shifts: Array
 ) -> None:
     """Encode each group's centres, and measure how far they have moved, rounding up."""
     k, d = centres.shape
@@ -148,9 +144,7 @@ def _load(
             c, squares = groups.order[slot], splat(0.0, 8)
             screen.encode(centres, c, panel, slot)
             for j in range(0, d, 8):
-                step = (
-                    load_first(centres, (c, j), 8, d - j) - load_first(previous, (c, j), 8, d - j)
-                ) * screen.scale
+                step = (load_first(centres, (c, j), 8, d - j) - load_first(previous, (c, j), 8, d - j)) * screen.scale
                 squares = fma(step, step, squares)
             shifts[c] = sqrt(total(squares)) * UP + TINY
             shifts[k + g] = maximum(shifts[k + g], shifts[c])

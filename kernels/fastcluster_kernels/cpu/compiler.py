@@ -50,7 +50,12 @@ _INLINE = {
 _methods: dict[str, set[Any]] = {}
 
 
-def inline(function: Function) -> Function:
+def allocator(function: Function) -> Function:
+    """As `inline`, for a function that allocates and returns arrays. Only a kernel itself can call it."""
+    return inline(function, _INLINE | {"_nrt": True})
+
+
+def inline(function: Function, options: dict[str, Any] = _INLINE) -> Function:
     """Let kernels call a function, or a method of a named tuple; its code becomes part of theirs.
 
     Methods of one name are one interface: they take the same parameters in every class. Numba
@@ -63,7 +68,7 @@ def inline(function: Function) -> Function:
         return getattr(operands[0].instance_class, name) if is_method else function
 
     choose.__signature__ = signature  # type: ignore[attr-defined]
-    overload(choose if is_method else function, jit_options=_INLINE, strict=False)(choose)
+    overload(choose if is_method else function, jit_options=options, strict=False)(choose)
     if is_method:
         if name not in _methods:
             _declare_method(name, choose)

@@ -92,9 +92,7 @@ class Chebyshev(NamedTuple):
 
     @inline
     def distances(self, columns: Array, rows: Array, first: int, out: Array, zero: Vector) -> None:
-        peaks = fold(
-            self, zero, columns, rows, first * self.n_features, self.n_features, 1, 0, self.n_features
-        )
+        peaks = fold(self, zero, columns, rows, first * self.n_features, self.n_features, 1, 0, self.n_features)
         for q in range(DEPTH):
             store(out, (q, 0), peaks[q])
 

@@ -15,18 +15,18 @@ from .pool import claimed
 from .queues import STEP, Batch, enqueue, pad
 from .rows import Centres, Rows
 from .screens import Screen
-from .screens.panel import CHUNK, DOWN, UP, Panel, new_tile
+from .screens.panel import CHUNK, DOWN, TINY, UP, Panel, Tile, new_tile
 from .simd import (
     LANES,
     Vector,
     allocate,
     at,
     bits,
+    convert,
     count_bits,
     fma,
     load,
     lookup,
-    lowest_bit,
     maximum,
     minimum,
     reinterpret,
@@ -47,11 +47,15 @@ _UNDO_SLOT = 1 + 2.0**-15
 
 
 class Groups(NamedTuple):
-    """Group g is the slots from `g * size` on. `order` maps slots to centres, `of` centres to groups."""
+    """Group g is the slots from `g * size` on. `order` maps slots to centres, `of` centres to groups.
+
+    Once the rows in doubt want a `crowded` share of the groups, it is faster to score them against all.
+    """
 
     size: int
     order: Array
     of: Array
+    crowded: float
 
 
 class _Best(NamedTuple):
@@ -62,18 +66,23 @@ class _Best(NamedTuple):
     slot: Vector
 
 
+class _Found(NamedTuple):
+    """What a pass has learned about each row of a block."""
+
+    home: Array  # The group of the row's own centre if the row is in doubt, else -1.
+    upper: Array  # The best centre that any group has offered: its upper bound,
+    slot: Array  # its slot,
+    runner_up: Array  # and the lower bound on the rest of its group.
+    exact: Array  # The least squared distance computed directly.
+
+
 class _Block(NamedTuple):
     """The rows from `begin` on. `bounds` has a line of lower bounds per group, then the upper bounds."""
 
     begin: int
     labels: Array
     bounds: Array
-    home: Array  # The group of a row's own centre if the row is in doubt, else -1.
-    # The best that the groups have offered a row so far.
-    upper: Array
-    slot: Array
-    runner_up: Array
-    exact: Array
+    found: _Found
 
 
 @kernel
@@ -94,59 +103,63 @@ def reassign(
     `shifts` holds how far each centre, and after them each group's fastest, has moved since `bounds[block]`
     was written; it is empty if nothing has been. If `bounds` has no blocks, none are kept.
     """
-    size, n_groups, k = labels.shape[1], bounds.shape[1] - 1, len(groups.order)
-    tile = new_tile(screen)
-    queue, home, slot = (
-        allocate(np.uint32, (size + 2 * WIDTH,)),
-        allocate(np.int32, (size + 1,)),
-        allocate(np.int32, (size + 1,)),
-    )
-    upper, runner_up, exact = (
-        allocate(np.float32, (size + 1,)),
-        allocate(np.float32, (size + 1,)),
-        allocate(np.float64, (size + 1,)),
-    )
-    own_bounds = allocate(np.float32, (n_groups + 1, size + SPARE))
+    size, tile = labels.shape[1], new_tile(screen)
+    queue, own_bounds = allocate(np.uint32, (size + 2 * WIDTH,)), allocate(np.float32, bounds.shape[1:])
+    whole, single = allocate(np.int32, (2, size + SPARE)), allocate(np.float32, (2, size + SPARE))
+    found = _Found(whole[0], single[0], whole[1], single[1], allocate(np.float64, (size,)))
     n_screened = n_direct = 0
-
     for b in claimed(tickets):
-        block = _Block(
-            b * size, labels[b], bounds[b] if len(bounds) else own_bounds, home, upper, slot, runner_up, exact
-        )
+        block = _Block(b * size, labels[b], bounds[b] if len(bounds) else own_bounds, found)
         if len(shifts):
-            _loosen(block, shifts, k)
+            _loosen(block, shifts, len(groups.order))
         else:
             _forget(block, n_rows - block.begin)
-        for directly in range(2):
-            for g in range(n_groups * _open_doubts(block, groups)):
-                first, last = g * groups.size, minimum((g + 1) * groups.size, k)
-                n_queued = _within_reach(block, g, queue)
-                n_screened += n_queued * (last - first)
-                for start in range(0, n_queued, WIDTH):
-                    batch = Batch(queue, start, minimum(n_queued - start, WIDTH), block.begin)
-                    screen.gather(batch, tile)
-                    if directly:
-                        for lane in range(WIDTH):
-                            rows.expect(batch.row(lane))
-                    elif screen.height() > 16:
-                        for lane in range(WIDTH, 2 * WIDTH):
-                            screen.expect(batch.row(lane))
-                    best = _Best(
-                        splat(_INFINITY, WIDTH), splat(_INFINITY, WIDTH), splat(np.int32(first), WIDTH)
-                    )
+        screened, direct = _resolve(block, rows, screen, centres, panel, groups, tile, queue)
+        n_screened, n_direct = n_screened + screened, n_direct + direct
+    return n_screened, n_direct
+
+
+@inline
+def _resolve(
+    block: _Block, rows: Rows, screen: Screen, centres: Centres, panel: Panel, groups: Groups, tile: Tile, queue: Array
+) -> tuple[int, int]:
+    """Score the rows in doubt against the groups within their reach: once for new bounds, then to decide."""
+    n_groups, n_screened, n_direct = len(block.bounds) - 1, 0, 0
+    for directly in range(2):
+        span = _open_doubts(block, groups, directly) if directly or n_groups > 1 else 1
+        if span == 0:
+            break
+        for leader in range(0, n_groups, span):
+            n_queued = _within_reach(block, leader, span, queue)
+            for start in range(0, n_queued, WIDTH):
+                batch = Batch(queue, start, minimum(n_queued - start, WIDTH), block.begin)
+                screen.gather(batch, tile)
+                for lane in range(WIDTH):
+                    screen.expect(batch.row(WIDTH + lane))
+                for lane in range(WIDTH * directly):
+                    rows.expect(batch.row(lane))
+                for g in range(leader, leader + span):
+                    first, last = g * groups.size, minimum((g + 1) * groups.size, len(groups.order))
+                    n_screened += batch.length * (last - first)
+                    best = _Best(splat(_INFINITY, WIDTH), splat(_INFINITY, WIDTH), splat(np.int32(first), WIDTH))
                     for chunk in range(first, last, CHUNK):
                         end = minimum(chunk + CHUNK, last)
                         screen.score(batch, tile, panel, chunk, end)
                         if directly:
-                            n_direct += _decide(
-                                block, batch, tile.scores, groups.order[chunk:end], rows, centres
+                            n_direct += _sharpen(
+                                block, batch, tile, chunk, end, groups.order, rows, centres, screen.scale
                             )
-                        else:
-                            best = _improve(best, tile.scores, chunk, end)
-                    if not directly:
-                        _record(block, batch, g, best, screen.gap(tile, panel, best.slot, best.score))
-            if not directly and n_groups > 1:
-                _adopt(block, groups)
+                        best = _improve(best, tile.scores, chunk, end)
+                    if directly:
+                        offer, square = _exact_offer(block, batch, best, first, last, screen.scale)
+                    else:
+                        offer, square = (
+                            best,
+                            fma(best.score, _UNDO_SLOT, screen.gap(tile, panel, best.slot, best.score)),
+                        )
+                    _record(block, batch, g, offer, sqrt(square) * UP)
+        if n_groups > 1:
+            _adopt(block, groups)
     return n_screened, n_direct
 
 
@@ -177,30 +190,38 @@ def _loosen(block: _Block, shifts: Array, k: int) -> None:
 
 
 @inline
-def _open_doubts(block: _Block, groups: Groups) -> bool:
-    """Mark the rows in doubt, and return whether there are any."""
-    bounds, n_groups, found = block.bounds, len(block.bounds) - 1, 0
-    for i in range(0, len(block.labels), LANES):
-        lower = load(bounds, i, LANES)
-        for g in range(1, n_groups):
-            lower = minimum(lower, load(bounds, (g, i), LANES))
-        doubt, home = lower <= load(bounds, (n_groups, i), LANES), splat(np.int32(0), LANES)
-        if n_groups > 1:
-            home = lookup(groups.of, 0, load(block.labels, i, LANES))
-            store(block.upper, i, splat(_INFINITY, LANES))
-        store(block.home, i, where(doubt, home, -1))
-        store(block.exact, i, splat(np.inf, LANES))
-        found |= bits(doubt)
-    return found != 0
+def _open_doubts(block: _Block, groups: Groups, directly: int) -> int:
+    """Mark the rows in doubt. Returns how many groups to score per gathering: none, one, or all of them."""
+    bounds, n_groups, n_doubtful, n_wanted = block.bounds, len(block.bounds) - 1, 0, 0
+    for i in range(0, len(block.labels), STEP):
+        upper, lower = load(bounds, (n_groups, i), STEP), splat(_INFINITY, STEP)
+        for g in range(n_groups):
+            lower = minimum(lower, load(bounds, (g, i), STEP))
+            n_wanted += count_bits(bits(load(bounds, (g, i), STEP) <= upper))
+        doubt, home = lower <= upper, splat(np.int32(-1), STEP)
+        if bits(doubt):
+            n_doubtful += count_bits(bits(doubt))
+            home = where(doubt, lookup(groups.of, 0, load(block.labels, i, STEP)), home)
+            store(block.found.upper, i, splat(_INFINITY, STEP))
+            if directly:
+                store(block.found.exact, i, splat(np.inf, STEP))
+                store(block.found.slot, i, splat(np.int32(-1), STEP))
+        store(block.found.home, i, home)
+    if n_doubtful == 0:
+        return 0
+    return n_groups if n_wanted >= groups.crowded * n_groups * n_doubtful else 1
 
 
 @inline
-def _within_reach(block: _Block, g: int, queue: Array) -> int:
-    """Queue the rows for which the group may hold the nearest centre."""
+def _within_reach(block: _Block, g: int, span: int, queue: Array) -> int:
+    """Queue the rows whose nearest centre may lie in group g or, with a longer span, in any group."""
     bounds, n_groups, length = block.bounds, len(block.bounds) - 1, 0
     for i in range(0, len(block.labels), STEP):
-        challenged = load(bounds, (g, i), STEP) <= load(bounds, (n_groups, i), STEP)
-        length = enqueue(queue, length, challenged | (load(block.home, i, STEP) == g), i)
+        wanted = load(bounds, (g, i), STEP) <= load(bounds, (n_groups, i), STEP)
+        if n_groups > 1:
+            home = load(block.found.home, i, STEP)
+            wanted |= (home >= g) & (home < g + span)
+        length = enqueue(queue, length, wanted, i)
     pad(queue, length)
     return length
 
@@ -222,22 +243,21 @@ def _improve(best: _Best, scores: Array, first: int, last: int) -> _Best:
 
 
 @inline
-def _record(block: _Block, batch: Batch, g: int, best: _Best, gap: Vector) -> None:
+def _record(block: _Block, batch: Batch, g: int, best: _Best, upper: Vector) -> None:
     """Bound the whole group from below, and remember its best centre if no group has offered a nearer one."""
-    upper, runner_up = sqrt(fma(best.score, _UNDO_SLOT, gap)) * UP, sqrt(best.runner_up) * DOWN
-    line = block.bounds.shape[1]
+    runner_up, line = sqrt(best.runner_up) * DOWN, block.bounds.shape[1]
     if len(block.bounds) == 2:  # The only group's best is the best, and its slots are the centres.
         batch.write(block.labels, 0, best.slot)
         batch.write(block.bounds, 0, runner_up)
         batch.write(block.bounds, line, upper)
     else:
-        nearer = upper <= batch.read(block.upper, 0)
+        nearer = upper <= batch.read(block.found.upper, 0)
         batch.write(block.bounds, g * line, sqrt(best.score) * DOWN)
         # The others go to an unused place, which is cheaper than branches that cannot be predicted.
         places = where(nearer, load(batch.queue, batch.start, WIDTH), len(block.labels))
-        scatter(block.upper, 0, places, upper)
-        scatter(block.runner_up, 0, places, runner_up)
-        scatter(block.slot, 0, places, best.slot)
+        scatter(block.found.upper, 0, places, upper)
+        scatter(block.found.runner_up, 0, places, runner_up)
+        scatter(block.found.slot, 0, places, best.slot)
 
 
 @inline
@@ -245,14 +265,14 @@ def _adopt(block: _Block, groups: Groups) -> None:
     """Give each row in doubt the best centre offered, and bound that centre's group by its runner-up."""
     bounds, n_groups = block.bounds, len(block.bounds) - 1
     for i in range(0, len(block.labels), LANES):
-        doubt = load(block.home, i, LANES) >= 0
+        doubt = load(block.found.home, i, LANES) >= 0
         if bits(doubt):
-            slot, runner_up = where(doubt, load(block.slot, i, LANES), 0), load(block.runner_up, i, LANES)
+            slot, runner_up = (where(doubt, load(block.found.slot, i, LANES), 0), load(block.found.runner_up, i, LANES))
             store(block.labels, i, where(doubt, lookup(groups.order, 0, slot), load(block.labels, i, LANES)))
             store(
                 bounds,
                 (n_groups, i),
-                where(doubt, load(block.upper, i, LANES), load(bounds, (n_groups, i), LANES)),
+                where(doubt, load(block.found.upper, i, LANES), load(bounds, (n_groups, i), LANES)),
             )
             for g in range(n_groups):
                 home = doubt & (slot >= g * groups.size) & (slot < (g + 1) * groups.size)
@@ -260,17 +280,38 @@ def _adopt(block: _Block, groups: Groups) -> None:
 
 
 @inline
-def _decide(block: _Block, batch: Batch, scores: Array, chunk: Array, rows: Rows, centres: Centres) -> int:
-    """Compute directly each distance that may be the least. The bounds hold whichever of them wins."""
-    upper = batch.read(block.bounds, block.bounds.size - block.bounds.shape[1])
-    limits, n_direct = upper * upper * UP, 0
-    for line in range(len(chunk)):
-        lanes, c = batch.lanes_within(scores, line, limits), at(chunk, line)
-        n_direct += count_bits(lanes)
-        while lanes:
-            row = batch.entry(lowest_bit(lanes))
-            lanes &= lanes - 1
-            squared = rows.squared_distance(block.begin + row, centres, c)
-            if squared < block.exact[row] or (squared == block.exact[row] and c < block.labels[row]):
-                block.exact[row], block.labels[row] = squared, c
-    return n_direct
+def _sharpen(
+    block: _Block,
+    batch: Batch,
+    tile: Tile,
+    first: int,
+    last: int,
+    order: Array,
+    rows: Rows,
+    centres: Centres,
+    scale: float,
+) -> int:
+    """Replace each score that may be a row's least by the distance computed directly, and track the least."""
+    found, upper = block.found, batch.read(block.bounds, block.bounds.size - block.bounds.shape[1])
+    n_hits = batch.hits(tile.scores, last - first, upper * upper * UP, tile.hits)
+    for hit in range(n_hits):
+        place = np.intp(at(tile.hits, hit))
+        c = at(order, first + place // WIDTH)
+        tile.exact[hit] = rows.squared_distance(batch.row(place % WIDTH), centres, c)
+    for hit in range(n_hits):
+        place, squared = np.intp(at(tile.hits, hit)), at(tile.exact, hit)
+        slot, row = first + place // WIDTH, batch.entry(place % WIDTH)
+        least, holder = found.exact[row], found.slot[row]
+        nearer = at(order, slot) < at(order, holder) if squared == least else squared < least
+        found.exact[row], found.slot[row] = minimum(squared, least), slot if nearer else holder
+        store(tile.scores, place, splat(np.float32(squared * scale * scale * DOWN - TINY), 1))
+    return n_hits
+
+
+@inline
+def _exact_offer(block: _Block, batch: Batch, best: _Best, first: int, last: int, scale: float) -> tuple[_Best, Vector]:
+    """The nearest centre so far and its squared distance, which is infinite unless it lies in these slots."""
+    slot, exact = batch.read(block.found.slot, 0), batch.read(block.found.exact, 0)
+    square = where((slot >= first) & (slot < last), convert(exact * scale * scale, np.float32) + TINY, _INFINITY)
+    # In a near tie the scores may rank another centre first, and then it is the runner-up.
+    return _Best(best.score, where(slot == best.slot, best.runner_up, best.score), slot), square

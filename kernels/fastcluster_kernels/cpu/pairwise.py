@@ -48,33 +48,17 @@ def pairwise(X: Points, Y: Points, metric: Metric) -> Array:
         for line, first in zip(lines, range(0, len(Y), _LINE), strict=True):
             line[:, : len(Y) - first] = centres[first : first + _LINE].T
         cost = out.size * (3 + X.entries_per_row)
-        pool.run(
-            _fill_sparse, pool.blocks(len(X), 256), cost, X.rows, X.rows.centres(centres), lines, formula, out
-        )
+        pool.run(_fill_sparse, pool.blocks(len(X), 256), cost, X.rows, X.rows.centres(centres), lines, formula, out)
     else:
         work = np.empty(0, np.float32 if _float32_will_do(X, Y, metric) else np.float64)
         floor = _FLOAT32_COSINE if X.spherical and work.dtype == np.float32 else 0.0
         lanes, pair_cost = _TILE_BYTES // work.itemsize, _pair_cost(metric, X.n_features)
-        width = lanes * max(
-            1, min(pool.blocks(len(Y), lanes), _PANEL_BYTES // (_TILE_BYTES * (X.n_features + 2)))
-        )
+        width = lanes * max(1, min(pool.blocks(len(Y), lanes), _PANEL_BYTES // (_TILE_BYTES * (X.n_features + 2))))
         n_panels, cost = pool.blocks(len(Y), width), out.size * pair_cost
         n_stripes = max(int(cost / n_panels / 2e7), pool.blocks(4 * pool.threads_for(cost), n_panels))
         height = DEPTH * pool.blocks(len(X), DEPTH * n_stripes)
         tasks = pool.blocks(len(X), height) * n_panels
-        pool.run(
-            _fill,
-            tasks,
-            cost,
-            _operand(X, metric),
-            _operand(Y, metric),
-            formula,
-            work,
-            floor,
-            height,
-            width,
-            out,
-        )
+        pool.run(_fill, tasks, cost, _operand(X, metric), _operand(Y, metric), formula, work, floor, height, width, out)
     if X.spherical:
         out[X.rows.factors == 0], out[:, Y.rows.factors == 0] = 1, 1
         if X is Y:
@@ -90,9 +74,7 @@ def least_distances(X: Points, centres: Points, metric: Metric) -> tuple[Labels,
     rows, formula = _operand(X, metric), formula_for(metric, X.n_features)
     exact = _operand(centres, metric).values.astype(np.float64)
     exact = exact[np.arange(pool.blocks(len(exact), DEPTH) * DEPTH) % len(exact)]  # A repeat never wins.
-    pool.run(
-        _least, pool.blocks(len(X), size), len(X) * row_cost, rows, exact, formula, size, labels, distances
-    )
+    pool.run(_least, pool.blocks(len(X), size), len(X) * row_cost, rows, exact, formula, size, labels, distances)
     return labels, distances
 
 
@@ -114,8 +96,7 @@ def _float32_will_do(X: Points, Y: Points, metric: Metric) -> bool:
     if metric.name == "cosine":  # Unless a sample shows that many pairs would be redone.
         u, v = (P.dense(np.arange(0, len(P), len(P) // 16 + 1)) for P in (X, Y))
         return bool(
-            np.sum(np.einsum("ij,kj->ik", u, v) > 1 - _FLOAT32_COSINE)
-            <= len(u) * (X is Y) + len(u) * len(v) / 32
+            np.sum(np.einsum("ij,kj->ik", u, v) > 1 - _FLOAT32_COSINE) <= len(u) * (X is Y) + len(u) * len(v) / 32
         )
     if metric.is_euclidean:  # No square of a difference may overflow or lose digits to underflow.
         return all(P.extremes.least >= 2.0**-39 and P.extremes.greatest <= 2.0**56 for P in (X, Y))
@@ -196,9 +177,7 @@ def _least(
 
 
 @kernel
-def _fill_sparse(
-    tickets: Array, X: SparseRows, centres: Centres, lines: Array, formula: Squares, out: Array
-) -> None:
+def _fill_sparse(tickets: Array, X: SparseRows, centres: Centres, lines: Array, formula: Squares, out: Array) -> None:
     """By dot products in float64. Where cancellation could cost the 12th digit, the pair is redone."""
     (n, m), found = out.shape, on_stack(np.float64, 1, _LINE)
     for block in claimed(tickets):

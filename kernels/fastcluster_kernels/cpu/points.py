@@ -24,26 +24,17 @@ class Points:
     """Checked rows and their weights. Centres are C-contiguous float64, and of length 1 if `spherical`."""
 
     def __init__(self, rows: Rows, shape: tuple[int, ...], weights: Array, extremes: Extremes) -> None:
-        self.rows, (self._n, self.n_features), self.given_weights, self.extremes = (
-            rows,
-            shape,
-            weights,
-            extremes,
-        )
+        self.rows, (self._n, self.n_features), self.given_weights, self.extremes = (rows, shape, weights, extremes)
         self.dtype = rows.values.dtype
         self.spherical = len(rows.factors) > 0
         self.entries_per_row = rows.values.size / self._n
         self.direct_cost = 20 + self.entries_per_row * (0.6 if isinstance(rows, DenseRows) else 8)
 
     @classmethod
-    def of(
-        cls, matrix: Array | Csr, weights: Array | None, extremes: Extremes, *, spherical: bool
-    ) -> "Points":
+    def of(cls, matrix: Array | Csr, weights: Array | None, extremes: Extremes, *, spherical: bool) -> "Points":
         rows: Rows
         if isinstance(matrix, Csr):
-            rows = SparseRows(
-                read_only(matrix.data), read_only(matrix.indices), read_only(matrix.indptr), np.empty(0)
-            )
+            rows = SparseRows(read_only(matrix.data), read_only(matrix.indices), read_only(matrix.indptr), np.empty(0))
         else:
             rows = DenseRows(read_only(matrix), np.empty(0))
         if spherical:
@@ -64,9 +55,7 @@ class Points:
 
     @cached_property
     def screens(self) -> Screens:
-        return Screens(
-            self.rows, self._n, self.n_features, self.extremes.greatest, self._origin, self.direct_cost
-        )
+        return Screens(self.rows, self._n, self.n_features, self.extremes.greatest, self._origin, self.direct_cost)
 
     @cached_property
     def _origin(self) -> Array:

@@ -22,9 +22,7 @@ _TOO_LONG_TO_IGNORE_SIGNALS = 100_000_000
 
 def _start_afresh() -> None:
     global _executor
-    _executor = ThreadPoolExecutor(
-        max_workers=1024, thread_name_prefix="fastcluster"
-    )  # Threads start on demand.
+    _executor = ThreadPoolExecutor(max_workers=1024, thread_name_prefix="fastcluster")  # Threads start on demand.
 
 
 _executor: ThreadPoolExecutor
@@ -47,9 +45,7 @@ def _claim_next(context: Any, builder: Any, signature: Any, args: Any, result: A
     one = context.get_constant(types.int64, 1)
     taken = builder.bitcast(args[0], one.type.as_pointer())
     block = builder.atomic_rmw("add", taken, one, "monotonic")
-    result.set_valid(
-        builder.icmp_signed("<", block, builder.load_atomic(builder.gep(taken, [one]), "monotonic", 8))
-    )
+    result.set_valid(builder.icmp_signed("<", block, builder.load_atomic(builder.gep(taken, [one]), "monotonic", 8)))
     result.yield_(block)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Array
 from .compiler import inline
-from .simd import Vector, at, bits, count_bits, load, lookup, scatter, splat, store
+from .simd import Vector, at, bits, count_bits, load, lookup, lowest_bit, scatter, splat, store
 from .tile import WIDTH
 
 STEP = 32
@@ -70,6 +70,14 @@ class Batch(NamedTuple):
             scatter(array, offset, load(self.queue, self.start, WIDTH), vector)
 
     @inline
-    def lanes_within(self, scores: Array, line: int, limits: Vector) -> int:
-        """The lanes in use whose score on a line does not exceed their limit, as bits."""
-        return bits(load(scores, line * WIDTH, WIDTH) <= limits) & ~(-2 << (self.length - 1))
+    def hits(self, scores: Array, n_lines: int, limits: Vector, places: Array) -> int:
+        """List the flat places in `scores`, a line of lanes per centre, that do not exceed their lane's limit."""
+        in_use, count = ~(-2 << (self.length - 1)), 0
+        for first in range(0, n_lines, 64 // WIDTH):  # A word of lines at a time: fewer branches go astray.
+            word = 0
+            for line in range(64 // WIDTH):
+                lanes = bits(load(scores, (first + line) * WIDTH, WIDTH) <= limits) & in_use
+                word |= (lanes if first + line < n_lines else 0) << line * WIDTH
+            while word:
+                places[count], count, word = first * WIDTH + lowest_bit(word), count + 1, word & word - 1
+        return count

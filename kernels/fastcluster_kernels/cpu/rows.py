@@ -12,21 +12,7 @@ from ..arrays import Array
 from . import pool
 from .compiler import inline, kernel
 from .pool import claimed
-from .simd import (
-    Vector,
-    absolute,
-    at,
-    convert,
-    fma,
-    load,
-    load_first,
-    minimum,
-    on_stack,
-    prefetch,
-    splat,
-    store,
-    total,
-)
+from .simd import Vector, absolute, at, convert, fma, load, load_first, minimum, on_stack, prefetch, splat, store, total
 
 
 class Centres(NamedTuple):
@@ -52,9 +38,11 @@ def factor_of(factors: Array, i: int) -> float:
 @inline
 def prefetch_row(array: Array, offset: int, length: int) -> None:
     """Start fetching the beginning of a row. The processor follows a longer one by itself."""
-    for j in range(0, minimum(length, 384 // array.itemsize), 64 // array.itemsize):
-        prefetch(array, offset + j)
-    prefetch(array, offset + minimum(length, 384 // array.itemsize) - 1)
+    line = 64 // array.itemsize
+    for j in range(5):
+        if j * line < length:
+            prefetch(array, offset + j * line)
+    prefetch(array, offset + minimum(length - 1, 5 * line))
 
 
 @inline
@@ -63,6 +51,12 @@ def _settled(squared: float, factors: Array, i: int) -> float:
     if len(factors) and (at(factors, i) == 0 or absolute(squared - 2) < 4e-15):
         return 2.0
     return squared
+
+
+@inline
+def _add_square(squares: Vector, x: Vector, factor: float, y: Vector) -> Vector:
+    gap = convert(x, np.float64) * factor - y
+    return fma(gap, gap, squares)
 
 
 class DenseRows(NamedTuple):
@@ -76,17 +70,24 @@ class DenseRows(NamedTuple):
     @inline
     def squared_distance(self, i: int, centres: Centres, c: int) -> float:
         values, factor = self.values, factor_of(self.factors, i)
-        d = values.shape[1]
-        squared = 0.0
-        if d >= 8:
-            squares = splat(0.0, 8)
-            for j in range(0, d - 7, 8):
-                gaps = convert(load(values, (i, j), 8), np.float64) * factor - load(centres.values, (c, j), 8)
-                squares += gaps * gaps
+        d, squared = values.shape[1], 0.0
+        row, centre = i * d, c * d
+        if d >= 32:
+            squares = splat(0.0, 16)
+            for j in range(0, d - 15, 16):
+                squares = _add_square(squares, load(values, row + j, 16), factor, load(centres.values, centre + j, 16))
             squared = total(squares)
-        for j in range(d & ~7, d):
-            gap = at(values, (i, j)) * factor - at(centres.values, (c, j))
-            squared += gap * gap
+        rest = d & ~15 if d >= 32 else 0
+        if d - rest > 4:
+            few = splat(0.0, 4)
+            for j in range(rest, d, 4):
+                x, y = load_first(values, row + j, 4, d - j), load_first(centres.values, centre + j, 4, d - j)
+                few = _add_square(few, x, factor, y)
+            squared += total(few)
+        else:
+            for j in range(rest, d):
+                gap = at(values, row + j) * factor - at(centres.values, centre + j)
+                squared += gap * gap
         return _settled(squared, self.factors, i)
 
     @inline

@@ -25,6 +25,7 @@ from .simd import (
     load_first,
     lookup,
     lowest_bit,
+    maximum,
     minimum,
     splat,
     store_first,
@@ -179,22 +180,24 @@ def _measure(
         for start in range(0, length, WIDTH):
             batch = Batch(queue, start, minimum(length - start, WIDTH), begin)
             screen.gather(batch, tile)
+            for lane in range(WIDTH):
+                screen.expect(batch.row(WIDTH + lane))
             squares = batch.read(cover.closest, begin)
             limits = fma(convert(squares * screen.scale * screen.scale, np.float32), UP, TINY)
             for chunk in range(0, n_trials, CHUNK):
                 end = minimum(chunk + CHUNK, n_trials)
                 screen.score(batch, tile, panel, chunk, end)
-                for t in range(chunk, end):
-                    lanes = batch.lanes_within(tile.scores, t - chunk, limits)
-                    while lanes:
-                        i = batch.row(lowest_bit(lanes))
-                        lanes &= lanes - 1
-                        saving = at(cover.closest, i) - rows.squared_distance(i, trials, t)
-                        if saving > 0:
-                            cover.marks[i] |= 1 << (t & 31)
-                            gains[block, t] += at(cover.weights, i) * saving
-                        else:
-                            n_direct += 1  # Only the needless ones count against the screen.
+                n_hits = batch.hits(tile.scores, end - chunk, limits, tile.hits)
+                for hit in range(n_hits):
+                    place = np.intp(at(tile.hits, hit))
+                    i, t = batch.row(place % WIDTH), chunk + place // WIDTH
+                    tile.exact[hit] = maximum(at(cover.closest, i) - rows.squared_distance(i, trials, t), 0)
+                for hit in range(n_hits):
+                    place, saving = np.intp(at(tile.hits, hit)), at(tile.exact, hit)
+                    i, t = batch.row(place % WIDTH), chunk + place // WIDTH
+                    cover.marks[i] |= (saving > 0) << (t & 31)
+                    gains[block, t] += at(cover.weights, i) * saving
+                    n_direct += saving == 0  # Only the needless ones count against the screen.
     return n_screened, n_direct
 
 

@@ -16,15 +16,7 @@ WIDTH = LANES * host.REGISTERS // 8
 
 @inline
 def fold(
-    rule: Any,
-    start: Vector,
-    columns: Array,
-    rows: Array,
-    first: int,
-    across: int,
-    along: int,
-    begin: int,
-    end: int,
+    rule: Any, start: Vector, columns: Array, rows: Array, first: int, across: int, along: int, begin: int, end: int
 ) -> Vector:
     """Fold `rule.step` over coordinates `begin` to `end` of six rows, and return the six results.
 

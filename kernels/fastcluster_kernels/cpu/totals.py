@@ -13,29 +13,18 @@ import numpy as np
 
 from ..arrays import Array, Labels
 from . import pool
-from .compiler import kernel
+from .compiler import inline, kernel
 from .pool import claimed
 from .queues import STEP, enqueue, pad
 from .rows import Rows, add_exactly, factor_of
-from .simd import (
-    minimum,
-    allocate,
-    at,
-    exact_fma,
-    load,
-    load_first,
-    splat,
-    sqrt,
-    store,
-    store_first,
-    total,
-)
+from .simd import allocate, at, exact_fma, load, load_first, minimum, splat, sqrt, store, store_first, total, where
 from .tile import WIDTH
 
 if TYPE_CHECKING:
     from .points import Points
 
 _WEIGHT, _COUNT = -2, -1  # The last two places of a cluster's sum.
+_IS_WEIGHT = np.array([1.0, 0.0])
 _STRIPE_ROWS = 16384
 _BLOCK = 4096
 
@@ -76,7 +65,6 @@ class Totals:
         if self._followed is None:
             self._followed, self.n_moved = np.full(len(labels), -1, np.int32), len(labels)
         self._transfer(self._points, self._followed, labels, self.n_moved)
-        self._followed[:] = labels
 
     def restart(self, clusters: Array, centres: Array, weights: Array) -> None:
         """Let each of these clusters hold nothing but its centre, with a weight."""
@@ -87,9 +75,7 @@ class Totals:
     def means(self, previous: Array, *, on_sphere: bool) -> Means:
         """Each cluster's mean, scaled to length 1 if `on_sphere`. One that has none stays at `previous`."""
         centres, shifts = np.empty_like(previous), np.empty(len(previous))
-        empty = pool.run(
-            _means, len(centres), 2 * self._sums.size, self._sums, on_sphere, previous, centres, shifts
-        )
+        empty = pool.run(_means, len(centres), 2 * self._sums.size, self._sums, on_sphere, previous, centres, shifts)
         return Means(centres, sum(shifts.tolist()), sum(empty))
 
     def _transfer(self, points: Points, old: Labels, new: Labels, expected: int) -> None:
@@ -98,23 +84,15 @@ class Totals:
         shares = min(k, pool.blocks(pool.threads_for(cost), n_stripes))
         self.n_moved = sum(
             pool.run(
-                _transfer,
-                n_stripes * shares,
-                cost,
-                points.rows,
-                points.given_weights,
-                old,
-                new,
-                shares,
-                self._sums,
+                _transfer, n_stripes * shares, cost, points.rows, points.given_weights, old, new, shares, self._sums
             )
         )
+        if shares > 1:  # A stripe's only task does this itself.
+            old[:] = new
 
 
 @kernel
-def _transfer(
-    tickets: Array, rows: Rows, weights: Array, old: Array, new: Array, shares: int, sums: Array
-) -> int:
+def _transfer(tickets: Array, rows: Rows, weights: Array, old: Array, new: Array, shares: int, sums: Array) -> int:
     """Each task takes one stripe of the rows and one share of the clusters."""
     n, (n_stripes, k), n_moved = len(new), sums.shape[:2], 0
     queue = allocate(np.uint32, (_BLOCK + 2 * WIDTH,))
@@ -123,31 +101,38 @@ def _transfer(
         low, high, end = share * k // shares, (share + 1) * k // shares, (stripe + 1) * n // n_stripes
         own = sums[stripe]
         for begin in range(stripe * n // n_stripes, end, _BLOCK):
-            for sign in range(-1, 2, 2):
-                labels, length = old if sign < 0 else new, 0
-                for i in range(begin, minimum(begin + _BLOCK, end), STEP):
-                    moved = load_first(old, i, STEP, end - i) != load_first(new, i, STEP, end - i)
-                    c = load_first(labels, i, STEP, end - i)
-                    length = enqueue(queue, length, moved & (c >= low) & (c < high), i - begin)
-                pad(queue, length)
-                n_moved += length * (sign > 0)
-                for entry in range(length):
-                    rows.expect(begin + at(queue, entry + 8))
-                    i = begin + at(queue, entry)
-                    c, weight = at(labels, i), sign * factor_of(weights, i)
-                    if weight != 0:
-                        rows.add_to(i, weight, own, c)
-                        own[c, 0, _WEIGHT], own[c, 1, _WEIGHT] = add_exactly(
-                            own[c, 0, _WEIGHT], own[c, 1, _WEIGHT], weight
-                        )
-                        own[c, 0, _COUNT] += sign
+            length = 0
+            for i in range(begin, minimum(begin + _BLOCK, end), STEP):
+                moved = load_first(old, i, STEP, end - i) != load_first(new, i, STEP, end - i)
+                length = enqueue(queue, length, moved, i - begin)
+            pad(queue, length)
+            n_moved += length * (share == 0)
+            for entry in range(length):
+                i = begin + at(queue, entry)
+                rows.expect(begin + at(queue, entry + 8))
+                weight, source, target = factor_of(weights, i), at(old, i), at(new, i)
+                if weight > 0 and low <= source < high:
+                    _add(rows, i, -weight, own, source)
+                if weight > 0 and low <= target < high:
+                    _add(rows, i, weight, own, target)
+            for entry in range(length if shares == 1 else 0):
+                i = begin + at(queue, entry)
+                old[i] = at(new, i)
     return n_moved
 
 
+@inline
+def _add(rows: Rows, i: int, weight: float, sums: Array, c: int) -> None:
+    rows.add_to(i, weight, sums, c)
+    place = sums.shape[2] + _WEIGHT
+    terms = where(load(_IS_WEIGHT, 0, 2) > 0, weight, splat(1.0 if weight > 0 else -1.0, 2))
+    value, error = add_exactly(load(sums, (c, 0, place), 2), load(sums, (c, 1, place), 2), terms)
+    store(sums, (c, 0, place), value)
+    store(sums, (c, 1, place), error)
+
+
 @kernel
-def _means(
-    tickets: Array, sums: Array, on_sphere: bool, previous: Array, centres: Array, shifts: Array
-) -> int:
+def _means(tickets: Array, sums: Array, on_sphere: bool, previous: Array, centres: Array, shifts: Array) -> int:
     (n_stripes, _, _, width), d, n_empty = sums.shape, centres.shape[1], 0
     merged = allocate(np.float64, (2, width + 8))
     for c in claimed(tickets):

@@ -46,19 +46,7 @@ from ..simd import (
 )
 from ..simd.bytewise import HALF_NORM, LIMIT, PAIRED, SPAN, add_byte_products, widen
 from ..tile import DEPTH, WIDTH, fold
-from .panel import (
-    LENGTH,
-    SLACK,
-    SQUARE,
-    TILT,
-    TINY,
-    UNIT,
-    Panel,
-    Tile,
-    padded,
-    rounding_bound,
-    rounding_gap,
-)
+from .panel import LENGTH, N_TERMS, SLACK, SQUARE, TILT, TINY, UNIT, Panel, Tile, padded, rounding_bound, rounding_gap
 
 _STEP = 16  # Coordinates encoded at a time.
 _LOW_HALF = np.resize(np.float32([1, 1, 0, 0]), _STEP)
@@ -141,19 +129,15 @@ class ByteScreen(NamedTuple):
         tilt = sqrt(total(misses) / square) / reach * (1 + self.gamma) + 2.0**-20
         if square > 2.0**-70 and 0 < tilt <= 0.25:
             return square * (1 - self.gamma), length, unit / reach * (1 - tilt), tilt
-        return (
-            square * (1 - self.gamma),
-            4 * length,
-            0.0,
-            0.25,
-        )  # Bytes say nothing: all that holds is |P| ≤ N.
+        return (square * (1 - self.gamma), 4 * length, 0.0, 0.25)  # Bytes say nothing: all that holds is |P| ≤ N.
 
     @inline
     def encode(self, centres: Array, c: int, panel: Panel, slot: int) -> None:
         run, lane, terms = slot // DEPTH, slot % DEPTH, panel.terms
         square, length, unit, tilt = self.quantise(centres, c, 1.0, 0, panel.codes, run, lane)
-        terms[SQUARE, slot], terms[LENGTH, slot], terms[UNIT, slot] = square - TINY, length, unit
-        terms[TILT, slot], terms[SLACK, slot] = tilt, _slack(length, tilt)
+        # A score takes the product −2 times, so the centre's three factors of it come multiplied.
+        terms[slot, SQUARE], terms[slot, TILT], terms[slot, UNIT] = square - TINY, tilt, -2 * unit
+        terms[slot, LENGTH], terms[slot, SLACK] = -2 * length, -2 * _slack(length, tilt)
         # A point's bytes count from LIMIT, which adds LIMIT × the sum of the centre's codes to a product.
         for span in range(panel.offsets.shape[1]):
             sums = splat(np.int32(0), 4)
@@ -190,29 +174,30 @@ class ByteScreen(NamedTuple):
     @inline
     def score(self, batch: Batch, tile: Tile, panel: Panel, first: int, last: int) -> None:
         zero, words = splat(np.int32(0), WIDTH), self.words
+        n_spans = panel.offsets.shape[1]
         for c in range(first, last, DEPTH):
-            for span in range(panel.offsets.shape[1]):
+            for span in range(n_spans):
                 end = minimum((span + 1) * SPAN, words)
                 sums = fold(self, zero, tile.columns, panel.codes, c * words, 1, DEPTH, span * SPAN, end)
                 for q in range(DEPTH):
-                    product = convert(widen(sums[q], at(panel.offsets, (c + q, span))), np.float32)
+                    product = convert(widen(sums[q], at(panel.offsets, (c + q) * n_spans + span)), np.float32)
                     place = (c - first + q) * WIDTH
                     store(tile.scores, place, product + load(tile.scores, place, WIDTH) if span else product)
-        square, unit = tile.term(SQUARE), tile.term(UNIT) * -2
-        length, slack = tile.term(LENGTH) * -2, tile.term(SLACK) * -2
+        square, unit, length, slack = tile.term(SQUARE), tile.term(UNIT), tile.term(LENGTH), tile.term(SLACK)
         for c in range(first, last):
-            score = fma(slack, at(panel.terms, (LENGTH, c)), square + at(panel.terms, (SQUARE, c)))
-            score = fma(length, at(panel.terms, (SLACK, c)), score)
+            score = fma(slack, panel.term_of(c, LENGTH), square + panel.term_of(c, SQUARE))
+            score = fma(length, panel.term_of(c, SLACK), score)
             product = load(tile.scores, (c - first) * WIDTH, WIDTH)
-            store(tile.scores, (c - first) * WIDTH, fma(product, unit * at(panel.terms, (UNIT, c)), score))
+            store(tile.scores, (c - first) * WIDTH, fma(product, unit * panel.term_of(c, UNIT), score))
 
     @inline
     def gap(self, tile: Tile, panel: Panel, slots: Vector, scores: Vector) -> Vector:
         """Twice the width of the bracket on P, with P̂ recovered from the score."""
-        slack = tile.term(SLACK) * lookup(panel.terms, (LENGTH, 0), slots)
-        slack = fma(tile.term(LENGTH), lookup(panel.terms, (SLACK, 0), slots), slack)
-        shrunk = (tile.term(SQUARE) + lookup(panel.terms, (SQUARE, 0), slots) - scores) * 0.5 - slack
-        tilts = tile.term(TILT) + lookup(panel.terms, (TILT, 0), slots)
+        places = slots * N_TERMS
+        slack = tile.term(SLACK) * lookup(panel.terms, LENGTH, places)
+        slack = fma(tile.term(LENGTH), lookup(panel.terms, SLACK, places), slack) * -0.5
+        shrunk = (tile.term(SQUARE) + lookup(panel.terms, SQUARE, places) - scores) * 0.5 - slack
+        tilts = tile.term(TILT) + lookup(panel.terms, TILT, places)
         gap = 4 * (slack - tilts * minimum(shrunk, 2 * shrunk))
         return gap + rounding_gap(self.gamma, tile, scores + gap)
 

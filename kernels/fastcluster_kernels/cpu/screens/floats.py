@@ -8,20 +8,7 @@ from ...arrays import Array
 from ..compiler import inline
 from ..queues import Batch
 from ..rows import DenseRows, factor_of
-from ..simd import (
-    LANES,
-    Vector,
-    at,
-    convert,
-    fma,
-    load,
-    load_first,
-    on_stack,
-    splat,
-    sqrt,
-    store,
-    store_transposed,
-)
+from ..simd import LANES, Vector, at, convert, fma, load, load_first, on_stack, splat, sqrt, store, store_transposed
 from ..tile import DEPTH, WIDTH, fold
 from .panel import LENGTH, SQUARE, TINY, Panel, Tile, padded, rounding_bound, rounding_gap
 
@@ -64,7 +51,7 @@ class FloatScreen(NamedTuple):
             x = fma(at(centres, (c, j)), self.scale, at(self.shift, j))
             panel.codes[slot // DEPTH, j, slot % DEPTH] = -2 * x
             square += x * x
-        panel.terms[SQUARE, slot], panel.terms[LENGTH, slot] = square * (1 - self.gamma) - TINY, sqrt(square)
+        panel.terms[slot, SQUARE] = square * (1 - self.gamma) - TINY
 
     @inline
     def height(self) -> int:
@@ -72,7 +59,8 @@ class FloatScreen(NamedTuple):
 
     @inline
     def expect(self, i: int) -> None:
-        self.rows.expect(i)
+        if self.rows.values.strides[0] > 16:  # Shorter rows share their cache lines.
+            self.rows.expect(i)
 
     @inline
     def gather(self, batch: Batch, tile: Tile) -> None:
@@ -83,9 +71,7 @@ class FloatScreen(NamedTuple):
                 shift = load(self.shift, j, LANES)
                 for r in range(LANES):
                     i = batch.row(lane + r)
-                    x = fma(
-                        load_first(values, (i, j), LANES, d - j), self.scale * factor_of(factors, i), shift
-                    )
+                    x = fma(load_first(values, (i, j), LANES, d - j), self.scale * factor_of(factors, i), shift)
                     store(square, (r, 0), convert(x, np.float32))
                 store_transposed(tile.columns, (j, lane), square, LANES)
         squares = splat(np.float32(0), WIDTH)
@@ -105,7 +91,7 @@ class FloatScreen(NamedTuple):
         for c in range(first, last, DEPTH):
             sums = fold(self, squares, tile.columns, panel.codes, c * d, 1, DEPTH, 0, d)
             for q in range(DEPTH):
-                store(tile.scores, (c - first + q) * WIDTH, sums[q] + at(panel.terms, (SQUARE, c + q)))
+                store(tile.scores, (c - first + q) * WIDTH, sums[q] + panel.term_of(c + q, SQUARE))
 
     @inline
     def gap(self, tile: Tile, panel: Panel, slots: Vector, scores: Vector) -> Vector:

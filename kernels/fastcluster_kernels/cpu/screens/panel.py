@@ -3,18 +3,17 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 from numpy.typing import DTypeLike
 
 from ...arrays import Array
-from ..compiler import inline
-from ..simd import Vector, allocate, fma, load
+from ..compiler import allocator, inline
+from ..simd import Vector, allocate, at, fma, load
 from ..tile import WIDTH
 
 CHUNK = 48
 """The most centres that one call of `score` takes. Its first is a multiple of the screen's `stride`."""
 
-# The terms that go with each point (rows of a tile's `terms`) and each centre (rows of `Panel.terms`).
+# The terms that go with each point (a row of a tile's `terms` each) and each centre.
 SQUARE = 0  # ‖x‖² (1 − γ)
 LENGTH = 1  # ‖x‖, or more
 UNIT, TILT, SLACK = 2, 3, 4  # The byte screen's.
@@ -35,11 +34,12 @@ class Panel(NamedTuple):
     @classmethod
     def blank(cls, k: int, stride: int, words: int, dtype: DTypeLike, spans: int = 0) -> "Panel":
         runs = -(-k // stride)
-        terms, offsets = (
-            np.zeros((N_TERMS, runs * stride), np.float32),
-            np.zeros((runs * stride, spans), np.int32),
-        )
+        terms, offsets = (np.zeros((runs * stride, N_TERMS), np.float32), np.zeros((runs * stride, spans), np.int32))
         return cls(np.zeros((runs, words, stride), dtype), terms, offsets)
+
+    @inline
+    def term_of(self, slot: int, which: int) -> float:
+        return at(self.terms, slot * N_TERMS + which)
 
 
 class Tile(NamedTuple):
@@ -48,18 +48,22 @@ class Tile(NamedTuple):
     columns: Array
     terms: Array
     scores: Array
+    hits: Array  # Places in `scores`,
+    exact: Array  # and the squared distances that they stand for.
 
     @inline
     def term(self, which: int) -> Vector:
         return load(self.terms, which * WIDTH, WIDTH)
 
 
-@register_jitable(inline="always")  # type: ignore[untyped-decorator]
+@allocator
 def new_tile(screen: Any) -> Tile:
     return Tile(
         allocate(np.float32, (screen.height(), WIDTH)),
         allocate(np.float32, (N_TERMS, WIDTH)),
         allocate(np.float32, (CHUNK, WIDTH)),
+        allocate(np.uint32, (CHUNK * WIDTH,)),
+        allocate(np.float64, (CHUNK * WIDTH,)),
     )
 
 

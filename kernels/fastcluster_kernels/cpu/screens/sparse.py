@@ -8,11 +8,12 @@ from ...arrays import Array
 from ..compiler import inline
 from ..queues import Batch
 from ..rows import SparseRows
-from ..simd import LANES, Vector, at, load, on_stack, sqrt, store, store_transposed
+from ..simd import LANES, Vector, at, load, lookup, on_stack, sqrt, store, store_transposed
 from ..tile import WIDTH
-from .panel import LENGTH, SQUARE, TINY, Panel, Tile, rounding_bound, rounding_gap
+from .panel import LENGTH, N_TERMS, SQUARE, TINY, Panel, Tile, rounding_bound, rounding_gap
 
 _LINE = 16  # The centres in one cache line of a panel.
+_PLACES = np.arange(_LINE, dtype=np.int32) * N_TERMS
 
 
 class SparseScreen(NamedTuple):
@@ -46,7 +47,7 @@ class SparseScreen(NamedTuple):
             x = at(centres, (c, j)) * self.scale
             panel.codes[slot // _LINE, j, slot % _LINE] = -2 * x
             square += x * x
-        panel.terms[SQUARE, slot], panel.terms[LENGTH, slot] = square * (1 - self.gamma) - TINY, sqrt(square)
+        panel.terms[slot, SQUARE] = square * (1 - self.gamma) - TINY
 
     @inline
     def height(self) -> int:
@@ -66,13 +67,11 @@ class SparseScreen(NamedTuple):
     def score(self, batch: Batch, tile: Tile, panel: Panel, first: int, last: int) -> None:
         products, square = on_stack(np.float32, LANES, _LINE), on_stack(np.float32, LANES, LANES)
         for c in range(first, last, _LINE):
-            line, centre_squares = panel.codes[c // _LINE], load(panel.terms, (SQUARE, c), _LINE)
+            line, centre_squares = (panel.codes[c // _LINE], lookup(panel.terms, (c, SQUARE), load(_PLACES, 0, _LINE)))
             for lane in range(0, WIDTH, LANES):
                 for r in range(LANES):
                     squares = centre_squares + at(tile.terms, (SQUARE, lane + r))
-                    store(
-                        products, (r, 0), self.rows.times(batch.row(lane + r), self.scale, line, 0, squares)
-                    )
+                    store(products, (r, 0), self.rows.times(batch.row(lane + r), self.scale, line, 0, squares))
                 for part in range(0, _LINE, LANES):
                     for r in range(LANES):
                         store(square, (r, 0), load(products, (r, part), LANES))

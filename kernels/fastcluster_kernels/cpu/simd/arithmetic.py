@@ -62,17 +62,8 @@ def _comparison(symbol: str) -> Emitter:
     return lambda builder, a, b: (builder.fcmp_ordered if _is_float(a) else builder.icmp_signed)(symbol, a, b)
 
 
-for _name, _code in {
-    "add": "add",
-    "sub": "sub",
-    "mul": "mul",
-    "truediv": "div",
-    "and": "and_",
-    "or": "or_",
-}.items():
-    _define_operator(
-        [getattr(operator, f"__{_name}__"), getattr(operator, f"__i{_name}__")], _instruction(_code)
-    )
+for _name, _code in {"add": "add", "sub": "sub", "mul": "mul", "truediv": "div", "and": "and_", "or": "or_"}.items():
+    _define_operator([getattr(operator, f"__{_name}__"), getattr(operator, f"__i{_name}__")], _instruction(_code))
 for _name, _code in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}.items():
     _define_operator([getattr(operator, _name)], _comparison(_code), compares=True)
 
@@ -141,11 +132,7 @@ def convert(_: Any, vector: Any, dtype: Any) -> Any:
     }[isinstance(source, types.Float), isinstance(result.dtype, types.Float)]
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return (
-            args[0]
-            if result == vector
-            else getattr(builder, instruction)(args[0], context.get_value_type(result))
-        )
+        return args[0] if result == vector else getattr(builder, instruction)(args[0], context.get_value_type(result))
 
     return result(vector, dtype), generate
 

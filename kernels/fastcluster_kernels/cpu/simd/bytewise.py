@@ -33,9 +33,7 @@ def _by_register(builder: Any, emit: Any, *vectors: Any) -> Any:
 def _add_products(builder: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
     unsigned, signed = builder.bitcast(unsigned, _BYTES), builder.bitcast(signed, _BYTES)
     if not PAIRED:
-        return call(
-            builder, f"llvm.x86.avx512.vpdpbusd.{8 * host.VECTOR_BYTES}", _LANES, sums, unsigned, signed
-        )
+        return call(builder, f"llvm.x86.avx512.vpdpbusd.{8 * host.VECTOR_BYTES}", _LANES, sums, unsigned, signed)
     name = "llvm.x86.avx512.pmaddubs.w.512" if _ISA == "avx512" else "llvm.x86.avx2.pmadd.ub.sw"
     return builder.add(builder.bitcast(sums, _HALVES), call(builder, name, _HALVES, unsigned, signed))
 

@@ -39,9 +39,7 @@ def _write(builder: Any, address: Any, value: Any) -> None:
 
 def _first_lanes(builder: Any, count: Any, lanes: int) -> Any:
     count = builder.select(builder.icmp_signed("<", count, _INT64(lanes)), count, _INT64(lanes))
-    return builder.icmp_signed(
-        "<", indices(range(lanes)), spread(builder, builder.trunc(count, _INT32), lanes)
-    )
+    return builder.icmp_signed("<", indices(range(lanes)), spread(builder, builder.trunc(count, _INT32), lanes))
 
 
 @primitive
@@ -78,12 +76,17 @@ def load_first(_: Any, array: Any, index: Any, width: Any, count: Any) -> Any:
             name = f"llvm.masked.load.{suffix(vector)}.p0"
             return call(builder, name, vector, address, _INT32(1), mask, vector(None))
 
-        if host.MASKED_LOADS:
+        value, whole = cgutils.alloca_once(builder, vector), _INT64(result.lanes)
+        if not host.MASKED_LOADS:  # An emulated mask is slow: keep it for the array's end.
+            plain = builder.icmp_signed(">=", room, whole)
+        elif result.lanes * result.dtype.bitwidth > 16 * host.VECTOR_BYTES:  # Many registers, many masks.
+            plain = builder.icmp_signed(">=", args[3], whole)
+        else:
             return masked()
-        value = cgutils.alloca_once(builder, vector)  # An emulated mask is slow: keep it for the array's end.
-        with builder.if_else(builder.icmp_signed(">=", room, _INT64(result.lanes))) as (inside, at_end):
+        with builder.if_else(plain, likely=True) as (inside, at_end):
             with inside:
-                builder.store(builder.select(mask, _read(builder, address, vector), vector(None)), value)
+                loaded = _read(builder, address, vector)
+                builder.store(loaded if host.MASKED_LOADS else builder.select(mask, loaded, vector(None)), value)
             with at_end:
                 builder.store(masked(), value)
         return builder.load(value)
@@ -115,9 +118,7 @@ def store_first(_: Any, array: Any, index: Any, vector: Any, count: Any) -> Any:
             with whole:
                 _write(builder, address, args[2])
             with part, cgutils.for_range(builder, args[3]) as lane:  # Masked stores are slow on AMD.
-                builder.store(
-                    builder.extract_element(args[2], lane.index), builder.gep(address, [lane.index])
-                )
+                builder.store(builder.extract_element(args[2], lane.index), builder.gep(address, [lane.index]))
 
     return types.void(array, index, vector, types.intp), generate
 
@@ -178,12 +179,8 @@ def store_transposed(_: Any, array: Any, index: Any, square: Any, width: Any) ->
 
         # Two rounds of interleaving transpose each 4 × 4 block; then blocks swap across the diagonal.
         for _ in range(2):
-            zipped = [
-                [(j & ~3) + 2 * half + j % 4 // 2 + j % 2 * lanes for j in range(lanes)] for half in (0, 1)
-            ]
-            rows = [
-                mix((r & ~3) + r % 4 // 2, (r & ~3) + r % 4 // 2 + 2, zipped[r % 2]) for r in range(lanes)
-            ]
+            zipped = [[(j & ~3) + 2 * half + j % 4 // 2 + j % 2 * lanes for j in range(lanes)] for half in (0, 1)]
+            rows = [mix((r & ~3) + r % 4 // 2, (r & ~3) + r % 4 // 2 + 2, zipped[r % 2]) for r in range(lanes)]
         for size in [size for size in (4, 8) if size < lanes]:
             low = [j - size + lanes if j & size else j for j in range(lanes)]
             rows = [mix(r & ~size, r | size, [j + (r & size) for j in low]) for r in range(lanes)]

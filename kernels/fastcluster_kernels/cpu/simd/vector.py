@@ -60,10 +60,7 @@ def spread(builder: Any, scalar: Any, lanes: int) -> Any:
 
 def cut(builder: Any, vector: Any, pieces: int) -> list[Any]:
     size = vector.type.count // pieces
-    return [
-        builder.shuffle_vector(vector, vector, indices(range(p * size, (p + 1) * size)))
-        for p in range(pieces)
-    ]
+    return [builder.shuffle_vector(vector, vector, indices(range(p * size, (p + 1) * size))) for p in range(pieces)]
 
 
 def join(builder: Any, pieces: list[Any]) -> Any:
