@@ -17,7 +17,7 @@ from fastcluster_kernels.metrics import Metric
 
 from ..progress import Report
 from ..validation import check_integer, check_non_negative, check_option, float_rows, require
-from .partition import inertia, mean_variance
+from .partition import inertia
 from .plusplus import plusplus
 
 Init: TypeAlias = str | ArrayLike | Callable[..., Matrix]
@@ -105,7 +105,7 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
         return X, prepare_to_seed(X, self.n_clusters, self.metric, sample_weight)
 
     def _tolerance(self, points: Points) -> float:
-        return self.tol * mean_variance(points) if self.tol else 0.0
+        return self.tol * points.mean_variance() if self.tol else 0.0
 
     def _n_starts(self, default: int) -> int:
         if self._init_is_array and self.n_init not in ("auto", 1):

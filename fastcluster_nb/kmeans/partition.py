@@ -46,15 +46,6 @@ def inertia(points: Points, centres: Array, labels: Labels) -> float:
     return float(losses.sum()) / (2 if points.spherical else 1)
 
 
-def mean_variance(points: Points) -> float:
-    """The unweighted variance of a feature, on average: the unit of `tol`."""
-    rows, labels = points.take(None, weighted=False), np.zeros(len(points), np.int32)
-    totals = rows.totals(1)
-    totals.add(rows, labels)
-    mean = totals.means(np.zeros((1, points.n_features)), on_sphere=False).centres
-    return float(rows.squared_distances(mean, labels).sum()) / (len(points) * points.n_features)
-
-
 def outcasts(points: Points, centres: Array, labels: Labels, counts: Array) -> tuple[Array, Array]:
     """Pair empty clusters with the rows farthest from their centres: (rows, clusters).
 

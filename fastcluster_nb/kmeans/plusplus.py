@@ -19,10 +19,9 @@ def plusplus(
     """
     n_trials = n_trials or 2 + int(math.log(k))
     seeding = points.seeding(k, n_trials)
-    seeding.draw(random.random_sample(1))
-    seeding.accept(0)
-    for done, uniforms in enumerate(random.random_sample((k - 1, n_trials)), start=1):
+    uniforms = np.empty((k, n_trials))
+    uniforms[0], uniforms[1:] = random.random_sample(), random.random_sample((k - 1, n_trials))
+    while (done := len(seeding.chosen)) < k:
         report("seeding", done, k)
-        seeding.draw(uniforms)
-        seeding.accept(int(seeding.gains().argmax()))
+        seeding.extend(uniforms[done:])
     return seeding.chosen

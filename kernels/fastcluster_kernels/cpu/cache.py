@@ -20,7 +20,6 @@ import numpy as np
 from numba.core import serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
-from numba.core.runtime import rtsys
 from numba.misc.appdirs import user_cache_dir
 
 from . import host
@@ -59,7 +58,6 @@ class KernelCache(NullCache):  # type: ignore[misc]
                 content = path.read_bytes()
                 stamp, payload = content[:32], content[32:]
                 if stamp == _stamp(payload):
-                    rtsys.initialize(context)
                     return CompileResult._rebuild(context, *pickle.loads(payload))
         return None
 

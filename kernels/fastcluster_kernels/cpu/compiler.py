@@ -1,10 +1,18 @@
-"""How kernels are compiled: lazily, once per machine, without the GIL and without fastmath."""
+"""How kernels are compiled: lazily, once per machine, without the GIL and without fastmath.
 
+They also go without Numba's reference counts, which would triple the code to compile and make threads
+contend for shared arrays. So a kernel creates and returns no NumPy array; `simd.allocate` gives it scratch.
+"""
+
+import gc
 import inspect
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from functools import wraps
+from typing import Any, ClassVar, TypeVar, cast
 
+from llvmlite import ir
 from numba import njit, types
+from numba.core import cgutils
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.typing.templates import infer_getattr, make_overload_method_template
@@ -14,15 +22,107 @@ from .cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+
 
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls, on first use, and keep the result on disk."""
-    dispatcher = njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    """Compile a function on its first call from Python, and keep the result on disk.
+
+    Other kernels can call it too. Its source form stays at hand as `__wrapped__`.
+    """
+    dispatcher = njit(nogil=True, pipeline_class=_KernelCompiler, **_OPTIONS)(function)
     dispatcher._cache = KernelCache(f"{function.__module__.rpartition('.')[2]}.{function.__name__}")
-    return cast(Function, dispatcher)
+
+    @wraps(function)
+    def call(*args: Any) -> Any:
+        return dispatcher(*args)
+
+    call.dispatcher = dispatcher  # type: ignore[attr-defined]
+    compile_as(call, function, forceinline=False)
+    return cast(Function, call)
 
 
-class _Fragment(JITCodeLibrary):  # type: ignore[misc]
+def inline(function: Function) -> Function:
+    """Let kernels call a function, or a method of a named tuple; its code becomes part of theirs.
+
+    Methods of one name are one interface: they take the same parameters in every class. Numba
+    cannot call methods of a tuple that has no fields.
+    """
+    name = function.__name__
+    if "self" not in inspect.signature(function).parameters:
+        compile_as(function, function)
+    else:
+        if name not in _methods:
+            _declare_method(function)
+        _methods.setdefault(name, set()).add(function)
+    return function
+
+
+def compile_as(name: Callable[..., Any], function: Callable[..., Any], *, forceinline: bool = True) -> None:
+    """Within kernels, let a call of `name` run `function`."""
+    _overload(name, lambda *_: function, function, forceinline)
+
+
+def free_on_return(builder: Any, pointer: Any) -> None:
+    """Have the function being built free this block of `malloc`'s when it returns, or gets here again."""
+    slot = cgutils.alloca_once(builder, cgutils.voidptr_t)  # Null on entry.
+    _free(builder, slot)
+    builder.store(pointer, slot)
+    vars(builder.function).setdefault("owned", []).append(slot)
+
+
+def _free(builder: Any, slot: Any) -> None:
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t])
+    builder.call(cgutils.get_or_insert_function(builder.module, kind, "free"), [builder.load(slot)])
+
+
+def _overload(name: Callable[..., Any], choose: Any, like: Callable[..., Any], forceinline: bool) -> None:
+    choose.__signature__ = inspect.signature(like)
+    options = _OPTIONS | {"pipeline_class": _FragmentCompiler, "forceinline": forceinline}
+    overload(name, jit_options=options, strict=False)(choose)
+
+
+_methods: dict[str, set[Any]] = {}
+
+
+def _declare_method(function: Callable[..., Any]) -> None:
+    """Numba's `overload_method`, but only for our classes: it would hide this field in anyone's named tuple."""
+    name = function.__name__
+
+    def choose(*operands: Any) -> Any:
+        return getattr(operands[0].instance_class, name)
+
+    def resolve_ours(self: Any, owner: Any, attribute: str) -> Any:
+        ours = attribute == name and getattr(owner.instance_class, name, None) in _methods[name]
+        return resolve(self, owner, attribute) if ours else None
+
+    _overload(choose, choose, function, forceinline=True)
+    template = make_overload_method_template(types.BaseNamedTuple, name, choose, inline="never")
+    resolve, template._resolve = template._resolve, resolve_ours
+    infer_getattr(template)
+
+
+class _Library(JITCodeLibrary):  # type: ignore[misc]
+    def add_ir_module(self, module: Any) -> None:
+        for function in module.functions:
+            set.add(function.attributes, '"tune-cpu"="generic"')  # Some tunings unroll every loop, to no gain.
+            for block in function.blocks if hasattr(function, "owned") else ():
+                if isinstance(block.terminator, ir.Ret):
+                    builder = ir.IRBuilder(block)
+                    builder.position_before(block.terminator)
+                    for slot in function.owned:
+                        _free(builder, slot)
+        super().add_ir_module(module)
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout  # The passes over the whole kernel do the rest.
+
+    def _optimize_final_module(self) -> None:
+        passes, builder = self._codegen._module_pass_manager()  # Without Numba's round for reference counts.
+        passes.run(self._final_module, builder)
+
+
+class _Fragment(_Library):
     """Code that only runs inside a kernel, so optimising and assembling it alone would be wasted."""
 
     def _optimize_final_module(self) -> None:
@@ -32,58 +132,29 @@ class _Fragment(JITCodeLibrary):  # type: ignore[misc]
         self._finalized = True
 
 
-class _FragmentCompiler(Compiler):  # type: ignore[misc]
+class _KernelCompiler(Compiler):  # type: ignore[misc]
     def compile_extra(self, function: Any) -> Any:
-        self.state.library = _Fragment(self.state.targetctx.codegen(), function.__qualname__)
-        # Numba files each result under its entry point. A fragment has none: any new builtin will do.
-        self.state.targetctx.get_executable = lambda *_: object().__sizeof__
-        return super().compile_extra(function)
+        self.state.library = _Library(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        collecting = gc.isenabled()
+        gc.disable()  # Collections would take a tenth of the time, and find next to nothing.
+        try:
+            return super().compile_extra(function)
+        finally:
+            if collecting:
+                gc.enable()
 
 
-_INLINE = {
-    "pipeline_class": _FragmentCompiler,
-    "forceinline": True,
-    "error_model": "numpy",
-    "no_cfunc_wrapper": True,
-    "_nrt": False,  # No reference counts, so such a function neither allocates nor returns arrays.
-}
-_methods: dict[str, set[Any]] = {}
+class _FragmentCompiler(Compiler):  # type: ignore[misc]
+    """Compiles a fragment once per signature. Numba would again for each set of its callers' options."""
 
+    done: ClassVar[dict[Any, Any]] = {}
 
-def allocator(function: Function) -> Function:
-    """As `inline`, for a function that allocates and returns arrays. Only a kernel itself can call it."""
-    return inline(function, _INLINE | {"_nrt": True})
-
-
-def inline(function: Function, options: dict[str, Any] = _INLINE) -> Function:
-    """Let kernels call a function, or a method of a named tuple; its code becomes part of theirs.
-
-    Methods of one name are one interface: they take the same parameters in every class. Numba
-    cannot call methods of a tuple that has no fields.
-    """
-    name, signature = function.__name__, inspect.signature(function)
-    is_method = "self" in signature.parameters
-
-    def choose(*operands: Any) -> Any:
-        return getattr(operands[0].instance_class, name) if is_method else function
-
-    choose.__signature__ = signature  # type: ignore[attr-defined]
-    overload(choose if is_method else function, jit_options=options, strict=False)(choose)
-    if is_method:
-        if name not in _methods:
-            _declare_method(name, choose)
-        _methods.setdefault(name, set()).add(function)
-    return function
-
-
-def _declare_method(name: str, choose: Callable[..., Any]) -> None:
-    """Numba's `overload_method`, but only for our classes: it would hide this field in anyone's named tuple."""
-    template = make_overload_method_template(types.BaseNamedTuple, name, choose, inline="never")
-    resolve = template._resolve
-
-    def resolve_ours(self: Any, owner: Any, attribute: str) -> Any:
-        ours = getattr(owner.instance_class, name, None) in _methods[name]
-        return resolve(self, owner, attribute) if ours else None
-
-    template._resolve = resolve_ours
-    infer_getattr(template)
+    def compile_extra(self, function: Any) -> Any:
+        key = function, self.state.args
+        if key not in self.done:
+            self.state.library = _Fragment(self.state.targetctx.codegen(), function.__qualname__)
+            # Numba files each result under its entry point. A fragment has none: any new builtin will do.
+            self.state.targetctx.get_executable = lambda *_: object().__sizeof__
+            self.done[key] = super().compile_extra(function)
+        return self.done[key]._replace(metadata={})  # Each dispatcher writes its timings there.

@@ -15,7 +15,7 @@ from .pool import claimed
 from .queues import STEP, Batch, enqueue, pad
 from .rows import Centres, Rows
 from .screens import Screen
-from .screens.panel import CHUNK, DOWN, TINY, UP, Panel, Tile, new_tile
+from .screens.panel import CHUNK, DOWN, TILE_LINES, TINY, UP, Panel, Tile, tile_in
 from .simd import (
     LANES,
     Vector,
@@ -26,6 +26,7 @@ from .simd import (
     count_bits,
     fma,
     load,
+    load_first,
     lookup,
     maximum,
     minimum,
@@ -34,6 +35,7 @@ from .simd import (
     splat,
     sqrt,
     store,
+    total,
     where,
 )
 from .tile import WIDTH
@@ -85,35 +87,55 @@ class _Block(NamedTuple):
     found: _Found
 
 
-@kernel
-def reassign(
-    tickets: Array,
-    rows: Rows,
-    screen: Screen,
-    centres: Centres,
-    panel: Panel,
-    groups: Groups,
-    shifts: Array,
-    bounds: Array,
-    labels: Array,
-    n_rows: int,
-) -> tuple[int, int]:
-    """Set `labels[block]` to the nearest centres, and count the distances screened and computed directly.
+class Search(NamedTuple):
+    """What lasts from one pass to the next. `labels` and `bounds` have an entry per block of rows.
 
-    `shifts` holds how far each centre, and after them each group's fastest, has moved since `bounds[block]`
-    was written; it is empty if nothing has been. If `bounds` has no blocks, none are kept.
+    If `bounds` has no entries, none are kept. `shifts` holds how far each centre has moved since they were
+    written, and after those how far each group's fastest has.
     """
-    size, tile = labels.shape[1], new_tile(screen)
+
+    rows: Rows
+    n_rows: int
+    screen: Screen
+    panel: Panel
+    groups: Groups
+    shifts: Array
+    bounds: Array
+    labels: Array
+
+
+@kernel
+def load_centres(tickets: Array, search: Search, centres: Centres, previous: Array) -> None:
+    """Encode each group's centres, and measure how far they have moved, rounding up."""
+    (k, d), groups, shifts = previous.shape, search.groups, search.shifts
+    for g in claimed(tickets):
+        shifts[k + g] = 0
+        for slot in range(g * groups.size, minimum((g + 1) * groups.size, k)):
+            c, squares = np.intp(groups.order[slot]), splat(0.0, 16)
+            search.rows.square_up(centres, c)
+            search.screen.encode(centres.values, c, search.panel, slot)
+            for j in range(0, d * (len(search.bounds) > 0), 16):
+                step = load_first(centres.values, (c, j), 16, d - j) - load_first(previous, (c, j), 16, d - j)
+                squares = fma(step * search.screen.scale, step * search.screen.scale, squares)
+            shifts[c] = sqrt(total(squares)) * UP + TINY
+            shifts[k + g] = maximum(shifts[k + g], shifts[c])
+
+
+@kernel
+def reassign(tickets: Array, search: Search, centres: Centres, afresh: bool) -> tuple[int, int]:
+    """Label each row with the nearest of the loaded centres. Counts the distances (screened, computed directly)."""
+    rows, n_rows, screen, panel, groups, shifts, bounds, labels = search
+    size, tile = labels.shape[1], tile_in(allocate(np.float32, (TILE_LINES + screen.height(), WIDTH)))
     queue, own_bounds = allocate(np.uint32, (size + 2 * WIDTH,)), allocate(np.float32, bounds.shape[1:])
     whole, single = allocate(np.int32, (2, size + SPARE)), allocate(np.float32, (2, size + SPARE))
     found = _Found(whole[0], single[0], whole[1], single[1], allocate(np.float64, (size,)))
     n_screened = n_direct = 0
     for b in claimed(tickets):
         block = _Block(b * size, labels[b], bounds[b] if len(bounds) else own_bounds, found)
-        if len(shifts):
-            _loosen(block, shifts, len(groups.order))
-        else:
+        if afresh:
             _forget(block, n_rows - block.begin)
+        else:
+            _loosen(block, shifts, len(groups.order))
         screened, direct = _resolve(block, rows, screen, centres, panel, groups, tile, queue)
         n_screened, n_direct = n_screened + screened, n_direct + direct
     return n_screened, n_direct
@@ -172,7 +194,7 @@ def _forget(block: _Block, n_rows: int) -> None:
         store(bounds, (n_groups, i), splat(_INFINITY, STEP))
         for g in range(n_groups):
             store(bounds, (g, i), splat(np.float32(0), STEP))
-    for i in range(n_rows, len(block.labels)):
+    for i in range(maximum(n_rows, 0), len(block.labels)):
         bounds[n_groups, i] = -_INFINITY
 
 

@@ -9,7 +9,7 @@ from .compiler import inline, kernel
 from .formulas import Formula, Squares, formula_for
 from .points import Points
 from .pool import claimed
-from .rows import Centres, DenseRows, SparseRows, factor_of, read_only
+from .rows import Centres, DenseRows, SparseRows, as_exact, factor_of, read_only
 from .simd import (
     allocate,
     at,
@@ -48,7 +48,7 @@ def pairwise(X: Points, Y: Points, metric: Metric) -> Array:
         for line, first in zip(lines, range(0, len(Y), _LINE), strict=True):
             line[:, : len(Y) - first] = centres[first : first + _LINE].T
         cost = out.size * (3 + X.entries_per_row)
-        pool.run(_fill_sparse, pool.blocks(len(X), 256), cost, X.rows, X.rows.centres(centres), lines, formula, out)
+        pool.run(_fill_sparse, pool.blocks(len(X), 256), cost, X.rows, as_exact(X.rows, centres), lines, formula, out)
     else:
         work = np.empty(0, np.float32 if _float32_will_do(X, Y, metric) else np.float64)
         floor = _FLOAT32_COSINE if X.spherical and work.dtype == np.float32 else 0.0

@@ -7,10 +7,10 @@ import numpy as np
 from ..arrays import Array, Labels
 from ..inputs import Csr
 from . import pool
-from .assignment import Assignment
+from .assignment import Assignment, nearest
 from .compiler import kernel
 from .pool import claimed
-from .rows import Centres, DenseRows, Rows, SparseRows, read_only
+from .rows import Centres, DenseRows, Rows, SparseRows, as_exact, read_only
 from .scan import Extremes, unit_rows
 from .screens import Screens
 from .seeding import Seeding
@@ -67,12 +67,10 @@ class Points:
         inliers = sample[squares <= 4 * squares.sum() / len(sample)]
         return np.asarray(inliers.sum(axis=0) / len(inliers))
 
-    def take(self, indices: Array | None, *, weighted: bool = True) -> "Points":
-        """Some of the rows, or with None all of them, with or without their weights."""
-        which = slice(None) if indices is None else indices
-        rows, n = (self.rows, self._n) if indices is None else (self.rows.take(indices), len(indices))
-        weights = self.given_weights[which] if weighted and len(self.given_weights) else np.empty(0)
-        taken = Points(rows, (n, self.n_features), weights, self.extremes)
+    def take(self, indices: Array, *, weighted: bool = True) -> "Points":
+        """Some of the rows, with or without their weights."""
+        weights = self.given_weights[indices] if weighted and len(self.given_weights) else np.empty(0)
+        taken = Points(self.rows.take(indices), (len(indices), self.n_features), weights, self.extremes)
         taken._origin = self._origin
         return taken
 
@@ -84,18 +82,26 @@ class Points:
 
     def nearest(self, centres: Array) -> Labels:
         """The nearest centre to each row."""
-        return Assignment(self, centres, passes=1).relabel(centres)
+        return nearest(self, centres)
 
     def squared_distances(self, centres: Array, labels: Labels) -> Array:
         """From each row to the centre that it is labelled with, in float64."""
-        squared, exact = np.empty(self._n), self.rows.centres(centres)
+        squared, exact = np.empty(self._n), as_exact(self.rows, centres)
         cost = self._n * self.direct_cost
         pool.run(_squared_distances, pool.blocks(self._n, _BLOCK), cost, self.rows, exact, labels, squared)
         return squared
 
+    def mean_variance(self) -> float:
+        """The unweighted variance of a feature, on average."""
+        n, d = self._n, self.n_features
+        sums = np.zeros((min(64, pool.blocks(n, 16 * _BLOCK)), 2, d + 3))
+        pool.run(_sum_rows, len(sums), n * self.direct_cost, self.rows, n, sums)
+        mean = sums.sum(axis=(0, 1))[None, :d] / n
+        return float(self.squared_distances(mean, np.zeros(n, np.int32)).sum()) / (n * d)
+
     def assignment(self, centres: Array, *, passes: int) -> Assignment:
-        """Start relabelling the rows for centres that move, from these on, at most `passes` times."""
-        return Assignment(self, centres, passes=passes)
+        """Start assigning rows and averaging them, from these centres on, at most `passes` times."""
+        return Assignment(self, centres, passes)
 
     def seeding(self, k: int, n_trials: int) -> Seeding:
         """Start choosing k centres among the rows, trying `n_trials` at a time."""
@@ -103,13 +109,20 @@ class Points:
 
     def totals(self, k: int) -> Totals:
         """Start empty sums for k clusters."""
-        return Totals(self, k)
+        return Totals(self._n, self.n_features, k)
 
 
 @kernel
 def _copy_rows(rows: Rows, indices: Array, out: Array) -> None:
     for c in range(len(indices)):
         rows.copy_to(indices[c], out, c)
+
+
+@kernel
+def _sum_rows(tickets: Array, rows: Rows, n: int, sums: Array) -> None:
+    for stripe in claimed(tickets):
+        for i in range(stripe * n // len(sums), (stripe + 1) * n // len(sums)):
+            rows.add_to(i, 1.0, sums, stripe)
 
 
 @kernel

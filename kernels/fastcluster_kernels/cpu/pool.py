@@ -12,7 +12,9 @@ from numba.core.imputils import RefType, iternext_impl
 from numba.extending import lower_builtin, models, register_model
 
 from ..config import get_config
+from .compiler import compile_as
 from .host import usable_cores
+from .simd import on_stack
 from .simd.vector import primitive
 
 # Costs are rough counts of processor cycles.
@@ -61,21 +63,20 @@ def claimed(_: Any, tickets: Any) -> Any:
 
 def threads_for(cost: float) -> int:
     """How many threads a job of this cost should use."""
-    if cost < 2 * _WORTH_A_THREAD:
+    if is_brief(cost):
         return 1
     allowed: int = get_config()["n_threads"]
     return min(usable_cores() if allowed == -1 else allowed, int(cost / _WORTH_A_THREAD))
 
 
-def run(kernel: Callable[..., Any], tasks: int | range, cost: float, *args: Any) -> list[Any]:
+def run(kernel: Callable[..., Any], n_blocks: int, cost: float, *args: Any) -> list[Any]:
     """Call `kernel(tickets, *args)` on enough threads to do these blocks, and return what each returned."""
-    first, last = (tasks.start, tasks.stop) if isinstance(tasks, range) else (0, tasks)
-    tickets = np.array((first, last))
-    if cost < 2 * _WORTH_A_THREAD:
+    tickets = np.array((0, n_blocks))
+    if is_brief(cost):
         return [kernel(tickets, *args)]
 
     # The caller works too, unless the job is so long that it has to stay free for Ctrl-C.
-    n_threads = max(1, min(threads_for(cost), last - first))
+    n_threads = max(1, min(threads_for(cost), n_blocks))
     caller_works = cost < _TOO_LONG_TO_IGNORE_SIGNALS * n_threads
     helpers, results = [], []
     try:
@@ -92,6 +93,24 @@ def run(kernel: Callable[..., Any], tasks: int | range, cost: float, *args: Any)
         tickets[1] = 0
         wait(helpers)
         raise
+
+
+def _run_in_kernel(kernel: Callable[..., Any], n_blocks: int, cost: float, *args: Any) -> tuple[Any]:
+    tickets = on_stack(np.int64, 1, 2)
+    tickets[0, 0], tickets[0, 1] = 0, n_blocks
+    return (kernel(tickets[0], *args),)
+
+
+compile_as(run, _run_in_kernel)
+
+
+def is_brief(cost: float) -> bool:
+    """Whether a pass is too short to share among threads, so that the Python around it would dominate.
+
+    A kernel that only calls `run` is written once and used both ways: compiled, to make many brief passes
+    in one call, or through its `__wrapped__` source, where each pass goes to the pool.
+    """
+    return cost < 2 * _WORTH_A_THREAD
 
 
 def blocks(n: int, size: int) -> int:

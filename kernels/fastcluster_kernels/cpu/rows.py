@@ -115,11 +115,12 @@ class DenseRows(NamedTuple):
             squares += x * x
         return total(squares)
 
+    @inline
+    def square_up(self, centres: Centres, c: int) -> None:
+        """Fill in what `squared_distance` needs to know of a centre besides its values."""
+
     def take(self, indices: Array) -> "DenseRows":
         return DenseRows(read_only(self.values.take(indices, axis=0)), _take(self.factors, indices))
-
-    def centres(self, values: Array) -> Centres:
-        return Centres(values, _NO_SQUARES)
 
 
 class SparseRows(NamedTuple):
@@ -181,6 +182,19 @@ class SparseRows(NamedTuple):
             squared += value * value
         return squared
 
+    @inline
+    def square_up(self, centres: Centres, c: int) -> None:
+        d, lanes = centres.values.shape[1], on_stack(np.float64, 1, 16)
+        sums = errors = splat(0.0, 16)
+        for j in range(0, d, 16):
+            coordinates = load_first(centres.values, (c, j), 16, d - j)
+            sums, errors = add_exactly(sums, errors, coordinates * coordinates)
+        store(lanes, 0, sums)
+        value, error = 0.0, total(errors)
+        for lane in range(16):
+            value, error = add_exactly(value, error, lanes[0, lane])
+        centres.squares[c, 0], centres.squares[c, 1] = value, error
+
     def take(self, indices: Array) -> "SparseRows":
         lengths = self.starts[indices + 1] - self.starts[indices]
         starts = np.concatenate(([0], np.cumsum(lengths)))
@@ -188,14 +202,8 @@ class SparseRows(NamedTuple):
         arrays = map(read_only, (self.values[entries], self.columns[entries], starts))
         return SparseRows(*arrays, _take(self.factors, indices))
 
-    def centres(self, values: Array) -> Centres:
-        squares = np.empty((len(values), 2))
-        pool.run(_square_norms, len(values), values.size, values, squares)
-        return Centres(values, squares)
-
 
 Rows = DenseRows | SparseRows
-_NO_SQUARES = np.empty((0, 2))
 
 
 def read_only(array: Array) -> Array:
@@ -209,16 +217,15 @@ def _take(factors: Array, indices: Array) -> Array:
     return factors[indices] if len(factors) else factors
 
 
+def as_exact(rows: Rows, values: Array) -> Centres:
+    """Centres that these rows can be measured against."""
+    centres = Centres(values, np.empty((len(values), 2)))
+    if isinstance(rows, SparseRows):
+        pool.run(_square_up, len(values), values.size, rows, centres)
+    return centres
+
+
 @kernel
-def _square_norms(tickets: Array, values: Array, squares: Array) -> None:
-    d, lanes = values.shape[1], on_stack(np.float64, 1, 8)
+def _square_up(tickets: Array, rows: Rows, centres: Centres) -> None:
     for c in claimed(tickets):
-        sums = errors = splat(0.0, 8)
-        for j in range(0, d, 8):
-            coordinates = load_first(values, (c, j), 8, d - j)
-            sums, errors = add_exactly(sums, errors, coordinates * coordinates)
-        store(lanes, 0, sums)
-        value, error = 0.0, total(errors)
-        for lane in range(8):
-            value, error = add_exactly(value, error, lanes[0, lane])
-        squares[c, 0], squares[c, 1] = value, error
+        rows.square_up(centres, c)

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
 from . import pool
 from .compiler import kernel
-from .pool import claimed
+from .pool import claimed, run
 from .queues import STEP, Batch, enqueue, pad
 from .rows import Centres, Rows
 from .screens import Screen
-from .screens.panel import CHUNK, TINY, UP, Panel, new_tile
+from .screens.panel import CHUNK, TILE_LINES, TINY, UP, Panel, tile_in
 from .simd import (
     allocate,
     at,
@@ -36,6 +36,8 @@ from .tile import WIDTH
 if TYPE_CHECKING:
     from .points import Points
 
+_MOST_STEPS = 500  # Brief ones, in one call: short enough for Ctrl-C.
+
 
 class _Cover(NamedTuple):
     """How near the chosen centres are. Per row: the squared distance to the nearest, and which it is."""
@@ -45,84 +47,93 @@ class _Cover(NamedTuple):
     closest: Array
     owner: Array
     marks: Array  # Bit t % 32 is set if trial t is nearer still.
+    weight_per_block: Array
     mass: Array  # Per block: the sum of weight × closest.
 
 
+class _Trials(NamedTuple):
+    """The rows that compete to be the next centre, and per block how much each would lower the mass."""
+
+    rows: Array
+    centres: Centres
+    panel: Panel
+    gains: Array
+
+
 class Seeding:
-    """A growing set of centres, all of them rows. Before the first, rows are drawn by weight alone."""
+    """A growing set of centres, all of them rows. The first is drawn by weight alone."""
 
     def __init__(self, points: Points, k: int, n_trials: int) -> None:
         n, weights = len(points), points.eligibility
         size = min(2048, pool.blocks(4 * math.isqrt(n), 64) * 64)  # Balances the two levels of a draw.
-        self._weight_per_block = np.add.reduceat(weights, np.arange(0, n, size))
-        owner, marks = np.zeros(n + STEP, np.uint32), np.full(n, -1, np.int32)
-        self._cover = _Cover(size, weights, np.full(n, np.inf), owner, marks, np.zeros(pool.blocks(n, size)))
+        per_block = np.add.reduceat(weights, np.arange(0, n, size))
+        closest, owner, marks = np.full(n, np.inf), np.zeros(n + STEP, np.uint32), np.full(n, -1, np.int32)
+        self._cover = _Cover(size, weights, closest, owner, marks, per_block, np.zeros(len(per_block)))
         self._points, self._screen = points, points.screens.choose(None, scores=k * n_trials)
-        self._panel = self._screen.panel(n_trials)
-        self._candidates, self._trials = np.empty(n_trials, np.intp), np.empty((n_trials, points.n_features))
-        self._gains = np.empty((len(self._cover.mass), n_trials))
+        centres = Centres(np.empty((n_trials, points.n_features)), np.empty((n_trials, 2)))
+        gains = np.zeros((len(per_block), n_trials))
+        self._trials = _Trials(np.empty(n_trials, np.intp), centres, self._screen.panel(n_trials), gains)
         gather, score = self._screen.costs
-        self._cost = n * (gather + n_trials * score)
-        self._chosen, self._n_chosen = np.empty(k, np.intp), 0
+        self._cost = n * (gather + n_trials * score) + 4.0 * centres.values.size
+        self._chosen = np.empty(k, np.intp)
+        self.chosen = self._chosen[:0]
 
-    @property
-    def chosen(self) -> Array:
-        """The row numbers of the centres so far."""
-        return self._chosen[: self._n_chosen]
+    def extend(self, uniforms: Array) -> None:
+        """Add a centre for the first line of numbers in [0, 1) and, on a small input, for some more lines.
 
-    def draw(self, uniforms: Array) -> None:
-        """Turn numbers in [0, 1) into trial centres, with chances of weight × squared distance."""
-        rows = self._points.rows
-        _draw(
-            rows,
-            self._screen,
+        Each number draws a row with a chance of weight × squared distance. Of a line's rows, the one that
+        lowers the weighted sum of squared distances most is kept.
+        """
+        points, screen, brief = self._points, self._screen, pool.is_brief(self._cost)
+        extend = _extend if brief else _extend.__wrapped__  # type: ignore[attr-defined]
+        uniforms, done = uniforms[: _MOST_STEPS if brief else 1], len(self.chosen)
+        counts = extend(
+            points.rows,
+            screen,
             self._cover,
-            self._weight_per_block,
-            uniforms,
-            self._candidates,
             self._trials,
-            self._panel,
+            uniforms,
+            self._chosen,
+            done,
+            self._cost,
+            float(points.direct_cost),
         )
-        self._exact = rows.centres(self._trials[: len(uniforms)])
-
-    def gains(self) -> Array:
-        """How much each trial centre would lower the weighted sum of squared distances."""
-        points, screen = self._points, self._screen
-        # Measuring the trials against the centres lets rows be skipped, which pays while centres are few.
-        landmarks = self._chosen[: self._n_chosen * (64 * self._n_chosen < len(points))]
-        counts = pool.run(
-            _measure, len(self._gains), self._cost,
-            points.rows, screen, self._exact, self._panel, landmarks, self._cover, self._gains,
-        )  # fmt: skip
-        self._screen = points.screens.reconsider(screen, counts)
+        self.chosen, self._screen = self._chosen[: done + len(uniforms)], points.screens.reconsider(screen, counts)
         if self._screen is not screen:
-            self._panel = self._screen.panel(len(self._trials))
-        return np.asarray(np.add.reduce(self._gains))
-
-    def accept(self, trial: int) -> None:
-        """Make one of the trials a centre. `gains` comes first, except for the first centre."""
-        points, number = self._points, self._n_chosen
-        cost = len(points) * (2 + points.direct_cost / (number + 1))
-        pool.run(_accept, len(self._gains), cost, points.rows, self._exact, trial, number, self._cover)
-        self._chosen[number], self._n_chosen = self._candidates[trial], number + 1
+            self._trials = self._trials._replace(panel=self._screen.panel(len(self._trials.rows)))
 
 
 @kernel
-def _draw(
+def _extend(
     rows: Rows,
     screen: Screen,
     cover: _Cover,
-    weight_per_block: Array,
+    trials: _Trials,
     uniforms: Array,
-    candidates: Array,
-    trials: Array,
-    panel: Panel,
-) -> None:
+    chosen: Array,
+    done: int,
+    cost: float,
+    direct_cost: float,
+) -> Any:
+    n, n_blocks = len(cover.closest), len(cover.mass)
+    for number in range(done, done + len(uniforms)):
+        _draw(rows, screen, cover, uniforms[number - done], trials)
+        # Measuring the trials against the centres lets rows be skipped, which pays while centres are few.
+        landmarks = chosen[: number if 64 * number < n else 0]
+        counts = run(_measure, n_blocks if number else 0, cost, rows, screen, trials, landmarks, cover)
+        best = _best(trials.gains)
+        run(_accept, n_blocks, n * (2 + direct_cost / (number + 1)), rows, trials.centres, best, number, cover)
+        chosen[number] = trials.rows[best]
+    return counts
+
+
+@kernel
+def _draw(rows: Rows, screen: Screen, cover: _Cover, uniforms: Array, trials: _Trials) -> None:
     whole = 0.0
     for part in cover.mass:
         whole += part
     by_weight = whole == 0  # There is no centre yet, or every row is one.
-    mass = weight_per_block if by_weight else cover.mass
+    mass = cover.weight_per_block if by_weight else cover.mass
     for part in mass[: len(mass) * by_weight]:
         whole += part
 
@@ -139,24 +150,35 @@ def _draw(
             rest -= chance
             if rest < 0:
                 break
-        candidates[t] = row
-        rows.copy_to(row, trials, t)
-        screen.encode(trials, t, panel, t)
+        trials.rows[t] = row
+        rows.copy_to(row, trials.centres.values, t)
+        rows.square_up(trials.centres, t)
+        screen.encode(trials.centres.values, t, trials.panel, t)
+
+
+@kernel
+def _best(gains: Array) -> int:
+    best, most = 0, 0.0
+    for t in range(gains.shape[1]):
+        gain = 0.0
+        for block in range(len(gains)):
+            gain += gains[block, t]
+        if gain > most:
+            best, most = t, gain
+    return best
 
 
 @kernel
 def _measure(
-    tickets: Array,
-    rows: Rows,
-    screen: Screen,
-    trials: Centres,
-    panel: Panel,
-    landmarks: Array,
-    cover: _Cover,
-    gains: Array,
+    tickets: Array, rows: Rows, screen: Screen, all_trials: _Trials, landmarks: Array, cover: _Cover
 ) -> tuple[int, int]:
+    """Find each trial's gain, and mark the rows that it would win. Counts distances as `reassign` does."""
+    _, trials, panel, gains = all_trials
     n_trials, n_screened, n_direct = len(trials.values), 0, 0
-    tile, queue = new_tile(screen), allocate(np.uint32, (cover.block_size + 2 * WIDTH,))
+    tile, queue = (
+        tile_in(allocate(np.float32, (TILE_LINES + screen.height(), WIDTH))),
+        allocate(np.uint32, (cover.block_size + 2 * WIDTH,)),
+    )
 
     # A trial cannot win a row that is within half the way from its own centre to that trial.
     safe = allocate(np.float64, (len(landmarks),))

@@ -14,7 +14,7 @@ import numpy as np
 from ..arrays import Array, Labels
 from . import pool
 from .compiler import inline, kernel
-from .pool import claimed
+from .pool import claimed, run
 from .queues import STEP, enqueue, pad
 from .rows import Rows, add_exactly, factor_of
 from .simd import allocate, at, exact_fma, load, load_first, minimum, splat, sqrt, store, store_first, total, where
@@ -37,16 +37,26 @@ class Means(NamedTuple):
     n_empty: int
 
 
+class Sums(NamedTuple):
+    """Rows, the sums that they move among, and how that work is shared.
+
+    `values[stripe, cluster]` holds a value and an error for each feature, then for the weight and the count.
+    """
+
+    rows: Rows
+    weights: Array
+    values: Array
+    shares: int
+    cost: float
+
+
 class Totals:
     """Per cluster: the weighted sum of its rows, their weight, and how many of them have any weight."""
 
-    def __init__(self, points: Points, k: int) -> None:
-        width = pool.blocks(points.n_features, 4) * 4 + 2
+    def __init__(self, n: int, d: int, k: int) -> None:
+        width = pool.blocks(d, 4) * 4 + 2
         # Merging the stripes costs less than a look at each row's label.
-        n_stripes = max(1, min(len(points) // _STRIPE_ROWS, len(points) // (32 * k * width), 256))
-        self._points, self._sums = points, np.zeros((n_stripes, k, 2, width))
-        self._followed: Labels | None = None
-        self.n_moved = 0
+        self._sums = np.zeros((max(1, min(n // _STRIPE_ROWS, n // (32 * k * width), 256)), k, 2, width))
 
     @property
     def weights(self) -> Array:
@@ -56,15 +66,15 @@ class Totals:
     def counts(self) -> Array:
         return np.asarray(self._sums[:, :, 0, _COUNT].sum(axis=0))
 
-    def add(self, points: Points, labels: Labels) -> None:
-        """Add further rows."""
-        self._transfer(points, np.full(len(labels), -1, np.int32), labels, len(labels))
+    def sums_for(self, points: Points, n_moving: int) -> Sums:
+        """The sums, set up for about this many of the rows to move."""
+        (n_stripes, k), cost = self._sums.shape[:2], float(len(points) + 2 * n_moving * points.direct_cost)
+        shares = min(k, pool.blocks(pool.threads_for(cost), n_stripes))
+        return Sums(points.rows, points.given_weights, self._sums, shares, cost)
 
-    def follow(self, labels: Labels) -> None:
-        """Move the rows whose label has changed since the last call, and count them in `n_moved`."""
-        if self._followed is None:
-            self._followed, self.n_moved = np.full(len(labels), -1, np.int32), len(labels)
-        self._transfer(self._points, self._followed, labels, self.n_moved)
+    def add(self, points: Points, labels: Labels) -> None:
+        """Add rows to the clusters that they are labelled with."""
+        transfer(self.sums_for(points, len(labels) // 2), np.full(len(labels), -1, np.int32), labels)
 
     def restart(self, clusters: Array, centres: Array, weights: Array) -> None:
         """Let each of these clusters hold nothing but its centre, with a weight."""
@@ -74,21 +84,38 @@ class Totals:
 
     def means(self, previous: Array, *, on_sphere: bool) -> Means:
         """Each cluster's mean, scaled to length 1 if `on_sphere`. One that has none stays at `previous`."""
-        centres, shifts = np.empty_like(previous), np.empty(len(previous))
-        empty = pool.run(_means, len(centres), 2 * self._sums.size, self._sums, on_sphere, previous, centres, shifts)
-        return Means(centres, sum(shifts.tolist()), sum(empty))
+        centres = np.empty_like(previous)
+        return Means(centres, *average(self._sums, on_sphere, previous, centres, np.empty(len(centres))))
 
-    def _transfer(self, points: Points, old: Labels, new: Labels, expected: int) -> None:
-        cost = len(new) + expected * points.direct_cost
-        n_stripes, k = self._sums.shape[:2]
-        shares = min(k, pool.blocks(pool.threads_for(cost), n_stripes))
-        self.n_moved = sum(
-            pool.run(
-                _transfer, n_stripes * shares, cost, points.rows, points.given_weights, old, new, shares, self._sums
-            )
-        )
-        if shares > 1:  # A stripe's only task does this itself.
-            old[:] = new
+
+@inline
+def transfer(sums: Sums, old: Array, new: Array) -> int:
+    """Move the rows whose label has changed, count them, and make `old` equal `new`. Label -1 is no cluster."""
+    n_moved = 0
+    for moved in run(
+        _transfer,
+        len(sums.values) * sums.shares,
+        sums.cost,
+        sums.rows,
+        sums.weights,
+        old,
+        new,
+        sums.shares,
+        sums.values,
+    ):
+        n_moved += moved
+    if sums.shares > 1:  # A stripe's only task does this itself.
+        _copy(new, old)
+    return n_moved
+
+
+@inline
+def average(sums: Array, on_sphere: bool, previous: Array, centres: Array, shifts: Array) -> tuple[float, int]:
+    """Write the means to `centres`, and return (the summed squared shift, the number of empty clusters)."""
+    n_empty = 0
+    for empty in run(_means, len(centres), 2 * sums.size, sums, on_sphere, previous, centres, shifts):
+        n_empty += empty
+    return _sum(shifts), n_empty
 
 
 @kernel
@@ -161,3 +188,17 @@ def _means(tickets: Array, sums: Array, on_sphere: bool, previous: Array, centre
             squares += (centre - before) * (centre - before)
         shifts[c] = total(squares)
     return n_empty
+
+
+@kernel
+def _copy(source: Array, target: Array) -> None:
+    for i in range(len(source)):
+        target[i] = source[i]
+
+
+@kernel
+def _sum(values: Array) -> float:
+    result = 0.0
+    for i in range(len(values)):
+        result += values[i]
+    return result

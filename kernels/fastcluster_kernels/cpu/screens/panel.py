@@ -1,13 +1,13 @@
 """What all screens share: the centres in a screen's own form, the layout of a tile, and rounding."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from ...arrays import Array
-from ..compiler import allocator, inline
-from ..simd import Vector, allocate, at, fma, load
+from ..compiler import inline
+from ..simd import Vector, at, fma, load, recast
 from ..tile import WIDTH
 
 CHUNK = 48
@@ -56,14 +56,15 @@ class Tile(NamedTuple):
         return load(self.terms, which * WIDTH, WIDTH)
 
 
-@allocator
-def new_tile(screen: Any) -> Tile:
+TILE_LINES = N_TERMS + 4 * CHUNK
+"""A tile takes this many lines of WIDTH float32 values, and `screen.height()` more."""
+
+
+@inline
+def tile_in(room: Array) -> Tile:
+    scores, hits, exact = room[:CHUNK], room[CHUNK : 2 * CHUNK], room[2 * CHUNK : 4 * CHUNK]
     return Tile(
-        allocate(np.float32, (screen.height(), WIDTH)),
-        allocate(np.float32, (N_TERMS, WIDTH)),
-        allocate(np.float32, (CHUNK, WIDTH)),
-        allocate(np.uint32, (CHUNK * WIDTH,)),
-        allocate(np.float64, (CHUNK * WIDTH,)),
+        room[TILE_LINES:], room[4 * CHUNK : TILE_LINES], scores, recast(hits, np.uint32), recast(exact, np.float64)
     )
 
 

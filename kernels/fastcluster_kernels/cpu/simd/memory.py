@@ -8,6 +8,7 @@ from numba.core import cgutils
 from numba.np.arrayobj import populate_array
 
 from .. import host
+from ..compiler import free_on_return
 from .vector import VectorType, call, indices, lanes_of, primitive, spread, suffix
 
 _INT32, _INT64 = ir.IntType(32), ir.IntType(64)
@@ -193,29 +194,46 @@ def store_transposed(_: Any, array: Any, index: Any, square: Any, width: Any) ->
     return types.void(array, index, square, width), generate
 
 
-def _as_array(context: Any, builder: Any, kind: Any, data: Any, shape: list[Any], owner: Any) -> Any:
+def _as_array(context: Any, builder: Any, kind: Any, data: Any, shape: list[Any]) -> Any:
     array = context.make_array(kind)(context, builder)
     strides = [_INT64(kind.dtype.bitwidth // 8)]
     for extent in shape[:0:-1]:
         strides.insert(0, builder.mul(strides[0], extent))
     data = builder.bitcast(data, array.data.type)
-    populate_array(array, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=owner)
+    populate_array(array, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None)
     return array._getvalue()
 
 
 @primitive
 def allocate(_: Any, dtype: Any, shape: Any) -> Any:
-    """An uninitialised array that starts on a cache line. For kernels: inline functions cannot allocate."""
+    """An uninitialised array that starts on a cache line, and lasts until the calling function returns."""
     result = types.Array(dtype.dtype, len(shape), "C")
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         extents, size = cgutils.unpack_tuple(builder, args[1]), _INT64(result.dtype.bitwidth // 8)
         for extent in extents:
             size = builder.mul(size, extent)
-        owner = context.nrt.meminfo_alloc_aligned(builder, size, 64)
-        return _as_array(context, builder, result, context.nrt.meminfo_data(builder, owner), extents, owner)
+        block = call(builder, "malloc", cgutils.voidptr_t, builder.add(size, _INT64(64)))
+        with cgutils.if_unlikely(builder, cgutils.is_null(builder, block)):
+            context.call_conv.return_user_exc(builder, MemoryError, ("A kernel ran out of memory.",))
+        free_on_return(builder, block)
+        misalignment = builder.and_(builder.neg(builder.ptrtoint(block, _INT64)), _INT64(63))
+        return _as_array(context, builder, result, builder.gep(block, [misalignment]), extents)
 
     return result(dtype, types.UniTuple(types.intp, len(shape))), generate
+
+
+@primitive
+def recast(_: Any, array: Any, dtype: Any) -> Any:
+    """The memory of an array, as a flat array of another type."""
+    result = types.Array(dtype.dtype, 1, "C")
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        source = context.make_array(array)(context, builder, args[0])
+        length = builder.udiv(builder.mul(source.nitems, _INT64(array.dtype.bitwidth)), _INT64(result.dtype.bitwidth))
+        return _as_array(context, builder, result, source.data, [length])
+
+    return result(array, dtype), generate
 
 
 @primitive
@@ -226,6 +244,6 @@ def on_stack(_: Any, dtype: Any, rows: Any, columns: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         data = cgutils.alloca_once(builder, context.get_data_type(result.dtype), size=shape[0] * shape[1])
         data.align = 64
-        return _as_array(context, builder, result, data, [_INT64(extent) for extent in shape], None)
+        return _as_array(context, builder, result, data, [_INT64(extent) for extent in shape])
 
     return result(dtype, rows, columns), generate

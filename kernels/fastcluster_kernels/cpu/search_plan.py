@@ -1,0 +1,88 @@
+"""Plans a nearest-centre search: its screen, its groups of centres and its blocks of rows."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..arrays import Array
+from . import pool
+from .nearest import SPARE, Groups, Search, load_centres, reassign
+from .queues import STEP
+from .rows import Centres
+from .screens import ByteScreen
+from .tile import WIDTH
+
+if TYPE_CHECKING:
+    from .points import Points
+
+_BLOCK_ROWS = 2048
+_ROW_STEP = max(STEP, WIDTH)
+_BLOCK_CYCLES = 50_000_000  # Short enough for Ctrl-C.
+_GROUP_PAYS = 2.5  # A group is worth its own bound once scoring it costs this many times the gathering.
+_TRIAL_ROWS = 128
+
+
+def plan_search(points: Points, centres: Array, passes: int) -> tuple[Search, float]:
+    """A search for up to `passes` sets of centres, from these on, and the cost of a pass that skips nothing."""
+    n, k = len(points), len(centres)
+    screen = points.screens.choose(centres, scores=k * passes)
+    gather, score = screen.costs
+
+    # A single pass gains from groups only with bytes, where each of the many close calls rescores one.
+    n_groups = int(k * score / (_GROUP_PAYS * gather))
+    if passes == 1:
+        n_groups = n_groups // 4 if isinstance(screen, ByteScreen) else 1
+    affordable = min(64, 8 + points.rows.values.nbytes // n // 8)  # Bounds take half the input's size at most.
+    size = _round_up(pool.blocks(k, max(1, min(n_groups, affordable))), screen.stride)
+    n_groups, order, group_of = pool.blocks(k, size), np.arange(k, dtype=np.int32), np.zeros(k, np.int32)
+    if n_groups > 1:
+        order = _neighbourly_order(centres, size) if passes > 1 else order
+        group_of[order] = np.arange(k) // size
+    groups = Groups(size, order, group_of, crowded=size * score / (size * score + gather))
+
+    row_cost = n_groups * gather + k * score
+    n_blocks = pool.blocks(n, min(_BLOCK_ROWS, max(_ROW_STEP, int(_BLOCK_CYCLES / row_cost))))
+    n_rows = _round_up(pool.blocks(n, _round_up(n_blocks, pool.threads_for(n * row_cost))), _ROW_STEP)
+    labels = np.empty((pool.blocks(n, n_rows), n_rows), np.int32)
+    bounds = np.empty((len(labels) if passes > 1 else 0, n_groups + 1, n_rows + SPARE), np.float32)
+    search = Search(points.rows, n, screen, screen.panel(k), groups, np.empty(k + n_groups, np.float32), bounds, labels)
+
+    if isinstance(screen, ByteScreen) and n >= 16 * _TRIAL_ROWS:  # Try the bytes on a few rows first.
+        exact = Centres(centres, np.empty((k, 2)))
+        pool.run(load_centres, n_groups, 3 * centres.size, search, exact, centres)
+        trial = pool.run(reassign, 1, 0, search._replace(n_rows=_TRIAL_ROWS), exact, True)
+        search = reconsidered(search, points, trial)
+    return search, n * row_cost
+
+
+def reconsidered(search: Search, points: Points, counts: list[tuple[int, int]]) -> Search:
+    """The search to go on with after a pass that gave these counts. Its bounds hold under either screen."""
+    screen = points.screens.reconsider(search.screen, counts)
+    if screen is search.screen:
+        return search
+    return search._replace(screen=screen, panel=screen.panel(len(search.groups.order)))
+
+
+def _round_up(n: int, step: int) -> int:
+    return pool.blocks(n, step) * step
+
+
+def _neighbourly_order(centres: Array, size: int) -> Array:
+    """Order the centres so that each run of `size` lies close together, by halving along the widest direction."""
+    order = np.arange(len(centres), dtype=np.int32)
+    widest = np.argsort(centres[:: len(centres) // 64 + 1].std(axis=0))[-512:]  # Enough features to sort by.
+    sketch = centres[:, widest] - centres[0, widest]
+    sketch = (sketch / (np.abs(sketch).max() or 1)).astype(np.float32)
+    runs = [order]
+    while runs:
+        run = runs.pop()
+        if len(run) > size:
+            part = sketch[run] - sketch[run].mean(axis=0)
+            heights = np.einsum("ij,ij->i", part, part)
+            for _ in range(4):  # Power iteration. einsum keeps BLAS threads from spinning beside ours.
+                heights = np.einsum("ij,j->i", part, np.einsum("i,ij->j", heights / (np.abs(heights).max() or 1), part))
+            run[:] = run[np.argsort(heights, kind="stable")]
+            runs += np.split(run, [pool.blocks(len(run), size) // 2 * size])
+    return order
