@@ -31,7 +31,7 @@ def require(name: str, value: Any, holds: bool, expected: str) -> None:
 
 
 def check_integer(name: str, value: Any, least: int, *, also: Collection[str | None] = ()) -> None:
-    holds = bool(value >= least) if isinstance(value, Integral) else isinstance(value, str | None) and value in also
+    holds = int(value) >= least if isinstance(value, Integral) else isinstance(value, str | None) and value in also
     require(name, value, holds, " or ".join([f"an integer of at least {least}", *map(repr, also)]))
 
 

@@ -136,7 +136,7 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
             return points.dense(plusplus(points, k, random, report=report))
         if isinstance(init, str):
             chances = points.eligibility / points.eligibility.sum()
-            return points.dense(random.choice(len(points), k, replace=np.count_nonzero(chances) < k, p=chances))
+            return points.dense(random.choice(len(points), k, replace=bool(np.count_nonzero(chances) < k), p=chances))
         given: Any = init(X, k, random_state=random) if callable(init) else init
         centres = check_array(given.toarray() if issparse(given) else given, dtype=np.float64, input_name="init")
         for size, wanted, what in zip(

@@ -8,7 +8,7 @@ from fastcluster_kernels.arrays import Array
 from fastcluster_kernels.dispatch import Points
 
 from ..progress import Report, silent
-from .partition import Partition, inertia, outcasts, rounded
+from .partition import Partition, inertia, outcasts, rounded, weighted_loss
 
 
 class Stream(NamedTuple):
@@ -35,17 +35,21 @@ class Learner:
         """Take one step. Returns the batch's inertia before it, and the summed squared shift."""
         before, weights, waited, n_steps = self.stream
         labels = batch.nearest(before)
+        squared = batch.squared_distances(before, labels)
         self._totals.add(batch, labels)
         waited += nominal_size
         if not weights.all() or waited >= 10 * len(before):
-            self._reassign(batch)
+            self._reassign(batch, squared)
             waited = 0
         centres, shift, _ = self._totals.means(before, on_sphere=batch.spherical)
         self.stream = Stream(centres, self._totals.weights, waited, n_steps + 1)
-        return inertia(batch, before, labels), shift
+        return weighted_loss(batch, squared), shift
 
-    def _reassign(self, batch: Points) -> None:
-        """Move starved centres to random rows of the batch, using half of those at most."""
+    def _reassign(self, batch: Points, squared: Array) -> None:
+        """Move starved centres to random rows of the batch, using half of those at most.
+
+        A move onto a row that already has a centre is dropped: it would only lose a cluster.
+        """
         weights = self._totals.weights
         starved = weights < self._ratio * weights.max()
         if starved.any():
@@ -54,6 +58,7 @@ class Learner:
             clusters = np.flatnonzero(starved)
             if len(clusters):
                 rows = eligible[self._random.choice(len(eligible), len(clusters), replace=False)]
+                clusters, rows = clusters[squared[rows] > 0], rows[squared[rows] > 0]
                 self._totals.restart(clusters, batch.dense(rows), np.full(len(rows), weights[~starved].min()))
 
 
@@ -87,12 +92,13 @@ def minibatch(
 
 def label_all(points: Points, centres: Array, *, revive: bool) -> Partition:
     """Label every row. With `revive`, a centre that wins no row first moves to one that is badly served."""
-    for _ in range(len(centres)):  # A revived centre keeps its row, so each round revives one for good.
+    for _ in range(len(centres) + 1):  # A revived centre keeps its row, so each round revives one for good.
         stored, centres = rounded(points, centres)
         labels = points.nearest(centres)
-        counts = np.bincount(labels, points.weights > 0, len(centres)) if revive else np.ones(1)
-        rows, clusters = ([], []) if counts.all() else outcasts(points, centres, labels, counts)
+        if not revive or (counts := np.bincount(labels, points.weights > 0, len(centres))).all():
+            break
+        rows, clusters = outcasts(points, centres, labels, counts)
         if not len(rows):
             break
-        centres[clusters] = points.dense(np.asarray(rows))
+        centres[clusters] = points.dense(rows)
     return Partition(stored, labels, inertia(points, centres, labels))

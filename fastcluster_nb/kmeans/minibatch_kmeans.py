@@ -144,7 +144,8 @@ class MiniBatchKMeans(BaseKMeans):
             self.cluster_centers_, self.labels_, self.inertia_ = label_all(points, stream.centres, revive=revive)
         else:
             self.cluster_centers_ = stream.centres.astype(points.dtype)
-            vars(self).pop("labels_", None)
+            if hasattr(self, "labels_"):
+                del self.labels_
 
     def _sizes(self, n: int) -> tuple[int, int]:
         """The rows in a batch, and in the sample that a start is drawn from."""

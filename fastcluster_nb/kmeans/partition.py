@@ -40,9 +40,12 @@ def rounded(points: Points, centres: Array) -> tuple[Array, Array]:
 
 def inertia(points: Points, centres: Array, labels: Labels) -> float:
     """The weighted sum of squared distances, or under cosine of cosine distances."""
-    losses = points.squared_distances(centres, labels)
-    if len(points.given_weights):
-        losses *= points.given_weights
+    return weighted_loss(points, points.squared_distances(centres, labels))
+
+
+def weighted_loss(points: Points, squared: Array) -> float:
+    """The inertia, from each row's squared distance to its centre."""
+    losses = squared * points.given_weights if len(points.given_weights) else squared
     return float(losses.sum()) / (2 if points.spherical else 1)
 
 

@@ -32,9 +32,17 @@ def nearest(points: Points, centres: Array) -> Labels:
 class Steps(NamedTuple):
     """How many steps were taken, the centres that the last one assigned rows to, and the means of those rows."""
 
-    count: int
+    taken: int
     centres: Array
     means: Means
+
+
+class _Room(NamedTuple):
+    """For the means of the last two steps, and per centre its squared norm and its squared shift."""
+
+    means: Array
+    squares: Array
+    shifts: Array
 
 
 class Assignment:
@@ -57,17 +65,19 @@ class Assignment:
         On a small input this goes on from the means, for `at_most` steps, until a cluster is empty or the
         squared shift is within `tolerance`.
         """
-        points, afresh = self._points, self._previous is None
+        points, k, afresh = self._points, len(centres), self._previous is None
         step = _step if self._brief else _step.__wrapped__  # type: ignore[attr-defined]
         at_most = min(at_most, _MOST_STEPS) if self._brief else 1
-        room = np.empty((min(at_most, 2), *centres.shape))
+        room = _Room(np.empty((min(at_most, 2), *centres.shape)), np.empty((k, 2)), np.empty(k))
+        previous = centres if self._previous is None else self._previous
+        sums = self.totals.sums_for(points, self._n_moved)
         count, shift, n_empty, self._n_moved, counts = step(
-            self._search, self._cost, centres, centres if afresh else self._previous, afresh, np.empty((len(centres), 2)), np.empty(len(centres)),
-            self.totals.sums_for(points, self._n_moved), self._followed, self.labels, points.spherical, room, at_most, float(tolerance),
+            self._search, self._cost, centres, previous, afresh,
+            sums, self._followed, self.labels, points.spherical, room, at_most, float(tolerance),
         )  # fmt: skip
-        self._previous = centres if count == 1 else room[count % 2]
+        self._previous = centres if count == 1 else room.means[count % 2]
         self._search = reconsidered(self._search, points, counts)
-        return Steps(count, self._previous, Means(room[(count - 1) % 2], shift, n_empty))
+        return Steps(count, self._previous, Means(room.means[(count - 1) % 2], shift, n_empty))
 
     def move(self, indices: Array, labels: Array) -> None:
         """Put some rows in other clusters, in the totals too."""
@@ -79,16 +89,16 @@ class Assignment:
 
 @kernel
 def _step(
-    search: Search, cost: float, centres: Array, previous: Array, afresh: bool, squares: Array, moves: Array,
-    sums: Sums, followed: Array, labels: Array, on_sphere: bool, room: Array, at_most: int, tolerance: float,
+    search: Search, cost: float, centres: Array, previous: Array, afresh: bool,
+    sums: Sums, followed: Array, labels: Array, on_sphere: bool, room: _Room, at_most: int, tolerance: float,
 ) -> tuple[int, float, int, int, Any]:  # fmt: skip
     count = 0
     while True:
-        exact, means = Centres(centres, squares), room[count % 2]
+        exact, means = Centres(centres, room.squares), room.means[count % 2]
         run(load_centres, search.bounds.shape[1] - 1, 3 * centres.size, search, exact, previous)
         counts = run(reassign, len(search.labels), cost, search, exact, afresh and count == 0)
         n_moved = transfer(sums, followed, labels)
-        shift, n_empty = average(sums.values, on_sphere, centres, means, moves)
+        shift, n_empty = average(sums.values, on_sphere, centres, means, room.shifts)
         count, previous, centres = count + 1, centres, means
         if count == at_most or n_empty or shift <= tolerance:
             return count, shift, n_empty, n_moved, counts

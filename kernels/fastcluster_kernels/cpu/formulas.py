@@ -150,6 +150,6 @@ def formula_for(metric: Metric, n_features: int) -> Formula:
         return Squares(metric.name == "euclidean", 0.5 if metric.name == "cosine" else 1.0)
     if metric.name == "minkowski":
         return Minkowski(metric.p, int(metric.p) if metric.p % 1 == 0 and metric.p <= 32 else 0)
-    plain = {"manhattan": Manhattan, "hamming": Hamming, "chebyshev": Chebyshev, "haversine": Haversine}
+    plain: dict[str, Any] = {"manhattan": Manhattan, "hamming": Hamming, "chebyshev": Chebyshev, "haversine": Haversine}
     formula: Formula = plain[metric.name](n_features)
     return formula

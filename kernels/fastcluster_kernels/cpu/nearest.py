@@ -111,7 +111,7 @@ def load_centres(tickets: Array, search: Search, centres: Centres, previous: Arr
     for g in claimed(tickets):
         shifts[k + g] = 0
         for slot in range(g * groups.size, minimum((g + 1) * groups.size, k)):
-            c, squares = np.intp(groups.order[slot]), splat(0.0, 16)
+            c, squares = at(groups.order, slot), splat(0.0, 16)
             search.rows.square_up(centres, c)
             search.screen.encode(centres.values, c, search.panel, slot)
             for j in range(0, d * (len(search.bounds) > 0), 16):
@@ -317,11 +317,11 @@ def _sharpen(
     found, upper = block.found, batch.read(block.bounds, block.bounds.size - block.bounds.shape[1])
     n_hits = batch.hits(tile.scores, last - first, upper * upper * UP, tile.hits)
     for hit in range(n_hits):
-        place = np.intp(at(tile.hits, hit))
+        place = at(tile.hits, hit)
         c = at(order, first + place // WIDTH)
         tile.exact[hit] = rows.squared_distance(batch.row(place % WIDTH), centres, c)
     for hit in range(n_hits):
-        place, squared = np.intp(at(tile.hits, hit)), at(tile.exact, hit)
+        place, squared = at(tile.hits, hit), at(tile.exact, hit)
         slot, row = first + place // WIDTH, batch.entry(place % WIDTH)
         least, holder = found.exact[row], found.slot[row]
         nearer = at(order, slot) < at(order, holder) if squared == least else squared < least

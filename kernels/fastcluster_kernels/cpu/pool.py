@@ -41,8 +41,8 @@ class _Claims(types.SimpleIteratorType):  # type: ignore[misc]
 register_model(_Claims)(models.OpaqueModel)
 
 
-@lower_builtin("iternext", _Claims)
-@iternext_impl(RefType.UNTRACKED)
+@lower_builtin("iternext", _Claims)  # type: ignore[untyped-decorator]
+@iternext_impl(RefType.UNTRACKED)  # type: ignore[untyped-decorator]
 def _claim_next(context: Any, builder: Any, signature: Any, args: Any, result: Any) -> None:
     one = context.get_constant(types.int64, 1)
     taken = builder.bitcast(args[0], one.type.as_pointer())

@@ -28,13 +28,13 @@ def enqueue(queue: Array, length: int, mask: Vector, first: int) -> int:
         store(queue, length + count_bits(pattern & 0xFF), b + (first + 8))
         store(queue, length + count_bits(pattern & 0xFFFF), c + (first + 16))
         store(queue, length + count_bits(pattern & 0xFFFFFF), d + (first + 24))
-    return length + count_bits(pattern)
+    return length + int(count_bits(pattern))
 
 
 @inline
 def pad(queue: Array, length: int) -> None:
     """Repeat the last entry through two vectors more, which a queue needs room for."""
-    last = splat(at(queue, length - 1) if length else np.uint32(0), WIDTH)
+    last = splat(np.uint32(at(queue, length - 1) if length else 0), WIDTH)
     store(queue, length, last)
     store(queue, length + WIDTH, last)
 
@@ -49,11 +49,11 @@ class Batch(NamedTuple):
 
     @inline
     def entry(self, lane: int) -> int:
-        return at(self.queue, self.start + lane)
+        return int(at(self.queue, self.start + lane))
 
     @inline
     def row(self, lane: int) -> int:
-        return self.begin + at(self.queue, self.start + lane)
+        return self.begin + self.entry(lane)
 
     @inline
     def read(self, array: Array, offset: int) -> Vector:

@@ -12,7 +12,22 @@ from ..arrays import Array
 from . import pool
 from .compiler import inline, kernel
 from .pool import claimed
-from .simd import Vector, absolute, at, convert, fma, load, load_first, minimum, on_stack, prefetch, splat, store, total
+from .simd import (
+    Vector,
+    absolute,
+    at,
+    convert,
+    fma,
+    load,
+    load_first,
+    minimum,
+    on_stack,
+    prefetch,
+    splat,
+    store,
+    total,
+    total_in_pairs,
+)
 
 
 class Centres(NamedTuple):
@@ -47,16 +62,12 @@ def prefetch_row(array: Array, offset: int, length: int) -> None:
 
 @inline
 def _settled(squared: float, factors: Array, i: int) -> float:
-    """Under cosine, zero rows and right angles are exact ties, which rounding must not break."""
-    if len(factors) and (at(factors, i) == 0 or absolute(squared - 2) < 4e-15):
+    """Under cosine, zero rows, right angles and parallel rows are exact ties, which rounding must not break."""
+    if not len(factors):
+        return squared
+    if at(factors, i) == 0 or absolute(squared - 2) < 4e-15:
         return 2.0
-    return squared
-
-
-@inline
-def _add_square(squares: Vector, x: Vector, factor: float, y: Vector) -> Vector:
-    gap = convert(x, np.float64) * factor - y
-    return fma(gap, gap, squares)
+    return squared if squared > 5e-31 else 0.0
 
 
 class DenseRows(NamedTuple):
@@ -72,22 +83,16 @@ class DenseRows(NamedTuple):
         values, factor = self.values, factor_of(self.factors, i)
         d, squared = values.shape[1], 0.0
         row, centre = i * d, c * d
-        if d >= 32:
-            squares = splat(0.0, 16)
-            for j in range(0, d - 15, 16):
-                squares = _add_square(squares, load(values, row + j, 16), factor, load(centres.values, centre + j, 16))
-            squared = total(squares)
-        rest = d & ~15 if d >= 32 else 0
-        if d - rest > 4:
-            few = splat(0.0, 4)
-            for j in range(rest, d, 4):
-                x, y = load_first(values, row + j, 4, d - j), load_first(centres.values, centre + j, 4, d - j)
-                few = _add_square(few, x, factor, y)
-            squared += total(few)
-        else:
-            for j in range(rest, d):
-                gap = at(values, row + j) * factor - at(centres.values, centre + j)
-                squared += gap * gap
+        # Up to 128 features this rounds as NumPy's ((x - c) ** 2).sum() does, so even near ties agree.
+        if d >= 8:
+            squares = splat(0.0, 8)
+            for j in range(0, d - 7, 8):
+                gaps = convert(load(values, row + j, 8), np.float64) * factor - load(centres.values, centre + j, 8)
+                squares += gaps * gaps
+            squared = total_in_pairs(squares)
+        for j in range(d & ~7, d):
+            gap = at(values, row + j) * factor - at(centres.values, centre + j)
+            squared += gap * gap
         return _settled(squared, self.factors, i)
 
     @inline
@@ -113,7 +118,7 @@ class DenseRows(NamedTuple):
         for j in range(0, d, 8):
             x = convert(load_first(self.values, (i, j), 8, d - j), np.float64) * factor
             squares += x * x
-        return total(squares)
+        return float(total(squares))
 
     @inline
     def square_up(self, centres: Centres, c: int) -> None:
@@ -199,8 +204,8 @@ class SparseRows(NamedTuple):
         lengths = self.starts[indices + 1] - self.starts[indices]
         starts = np.concatenate(([0], np.cumsum(lengths)))
         entries = np.repeat(self.starts[indices] - starts[:-1], lengths) + np.arange(starts[-1])
-        arrays = map(read_only, (self.values[entries], self.columns[entries], starts))
-        return SparseRows(*arrays, _take(self.factors, indices))
+        values, columns = read_only(self.values[entries]), read_only(self.columns[entries])
+        return SparseRows(values, columns, read_only(starts), _take(self.factors, indices))
 
 
 Rows = DenseRows | SparseRows

@@ -211,11 +211,11 @@ def _measure(
                 screen.score(batch, tile, panel, chunk, end)
                 n_hits = batch.hits(tile.scores, end - chunk, limits, tile.hits)
                 for hit in range(n_hits):
-                    place = np.intp(at(tile.hits, hit))
+                    place = at(tile.hits, hit)
                     i, t = batch.row(place % WIDTH), chunk + place // WIDTH
                     tile.exact[hit] = maximum(at(cover.closest, i) - rows.squared_distance(i, trials, t), 0)
                 for hit in range(n_hits):
-                    place, saving = np.intp(at(tile.hits, hit)), at(tile.exact, hit)
+                    place, saving = at(tile.hits, hit), at(tile.exact, hit)
                     i, t = batch.row(place % WIDTH), chunk + place // WIDTH
                     cover.marks[i] |= (saving > 0) << (t & 31)
                     gains[block, t] += at(cover.weights, i) * saving

@@ -17,7 +17,22 @@ from .compiler import inline, kernel
 from .pool import claimed, run
 from .queues import STEP, enqueue, pad
 from .rows import Rows, add_exactly, factor_of
-from .simd import allocate, at, exact_fma, load, load_first, minimum, splat, sqrt, store, store_first, total, where
+from .simd import (
+    Vector,
+    allocate,
+    at,
+    exact_fma,
+    fma,
+    load,
+    load_first,
+    minimum,
+    splat,
+    sqrt,
+    store,
+    store_first,
+    total,
+    where,
+)
 from .tile import WIDTH
 
 if TYPE_CHECKING:
@@ -160,34 +175,43 @@ def _add(rows: Rows, i: int, weight: float, sums: Array, c: int) -> None:
 
 @kernel
 def _means(tickets: Array, sums: Array, on_sphere: bool, previous: Array, centres: Array, shifts: Array) -> int:
-    (n_stripes, _, _, width), d, n_empty = sums.shape, centres.shape[1], 0
-    merged = allocate(np.float64, (2, width + 8))
+    width, d, n_empty = sums.shape[3], centres.shape[1], 0
     for c in claimed(tickets):
-        for j in range(0, width, 8):
-            value = error = splat(0.0, 8)
-            for stripe in range(n_stripes):
-                error += load_first(sums, (stripe, c, 1, j), 8, width - j)
-                value, error = add_exactly(value, error, load_first(sums, (stripe, c, 0, j), 8, width - j))
-            store(merged, (0, j), value)
-            store(merged, (1, j), error)
-        weight = merged[0, width + _WEIGHT] + merged[1, width + _WEIGHT]
-        has_mean, squares = merged[0, width + _COUNT] > 0 and weight > 0, splat(0.0, 8)
-        n_empty += not has_mean
-        for j in range(0, d * has_mean, 8):
-            # One step of refinement rounds the quotient correctly: the mean of equal rows is that row.
-            value, error = load_first(merged, (0, j), 8, d - j), load_first(merged, (1, j), 8, d - j)
-            mean = (value + error) * (1 / weight)
-            mean += (exact_fma(mean, -weight, value) + error) * (1 / weight)
-            store(merged, (0, j), mean)
-            squares += mean * mean
-        length, squares = sqrt(total(squares)) if on_sphere else 1.0, splat(0.0, 8)
+        value, error = _merged(sums, c, width + _WEIGHT, 1)
+        weight, count = total(value + error), total(_merged(sums, c, width + _COUNT, 1)[0])
+        length, squares = 0.0, splat(0.0, 8)
+        if count > 0 and weight > 0:
+            for j in range(0, d, 8):
+                # One step of refinement rounds the quotient correctly: the mean of equal rows is that row.
+                value, error = _merged(sums, c, j, d - j)
+                mean = (value + error) * (1 / weight)
+                mean += (exact_fma(mean, -weight, value) + error) * (1 / weight)
+                store_first(centres, (c, j), mean, d - j)
+                squares = fma(mean, mean, squares)
+            length = sqrt(total(squares)) if on_sphere else 1.0
+        else:
+            n_empty += 1
+        squares = splat(0.0, 8)
         for j in range(0, d, 8):
-            before = load_first(previous, (c, j), 8, d - j)
-            centre = load(merged, (0, j), 8) * (1 / length) if has_mean and length > 0 else before
-            store_first(centres, (c, j), centre, d - j)
-            squares += (centre - before) * (centre - before)
+            centre = before = load_first(previous, (c, j), 8, d - j)
+            if length > 0:
+                centre = load_first(centres, (c, j), 8, d - j)
+            if length != 1:
+                centre = centre / length if length > 0 else centre
+                store_first(centres, (c, j), centre, d - j)
+            squares = fma(centre - before, centre - before, squares)
         shifts[c] = total(squares)
     return n_empty
+
+
+@inline
+def _merged(sums: Array, c: int, j: int, count: int) -> tuple[Vector, Vector]:
+    """`count` places of a cluster's sum from j on, over all stripes, as (value, error)."""
+    value, error = load_first(sums, (0, c, 0, j), 8, count), load_first(sums, (0, c, 1, j), 8, count)
+    for stripe in range(1, len(sums)):
+        error += load_first(sums, (stripe, c, 1, j), 8, count)
+        value, error = add_exactly(value, error, load_first(sums, (stripe, c, 0, j), 8, count))
+    return value, error
 
 
 @kernel

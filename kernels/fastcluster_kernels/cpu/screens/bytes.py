@@ -49,7 +49,7 @@ from ..tile import DEPTH, WIDTH, fold
 from .panel import LENGTH, N_TERMS, SLACK, SQUARE, TILT, TINY, UNIT, Panel, Tile, padded, rounding_bound, rounding_gap
 
 _STEP = 16  # Coordinates encoded at a time.
-_LOW_HALF = np.resize(np.float32([1, 1, 0, 0]), _STEP)
+_LOW_HALF = np.resize(np.array([1, 1, 0, 0], np.float32), _STEP)
 _KEPT_TERMS = 4  # The slack follows from the others.
 _BLOCK = 256
 

@@ -1,6 +1,6 @@
 """What all screens share: the centres in a screen's own form, the layout of a tile, and rounding."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -38,7 +38,7 @@ class Panel(NamedTuple):
         return cls(np.zeros((runs, words, stride), dtype), terms, offsets)
 
     @inline
-    def term_of(self, slot: int, which: int) -> float:
+    def term_of(self, slot: int, which: int) -> Any:
         return at(self.terms, slot * N_TERMS + which)
 
 

@@ -18,6 +18,7 @@ from .arithmetic import (
     splat,
     sqrt,
     total,
+    total_in_pairs,
     where,
     zeros,
 )
@@ -71,6 +72,7 @@ __all__ = [
     "store_first",
     "store_transposed",
     "total",
+    "total_in_pairs",
     "where",
     "zeros",
 ]

@@ -8,7 +8,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import lower_builtin, type_callable
 
-from .vector import VectorType, call, cut, lanes_of, primitive, spread, suffix
+from .vector import VectorType, call, cut, indices, lanes_of, primitive, spread, suffix
 
 Emitter = Callable[..., Any]
 
@@ -148,12 +148,12 @@ def reinterpret(_: Any, vector: Any, dtype: Any) -> Any:
     return result(vector, dtype), generate
 
 
-def _reduction(emit: Emitter) -> Callable[..., Any]:
+def _reduction(emit: Emitter, split: Emitter = lambda builder, value: cut(builder, value, 2)) -> Callable[..., Any]:
     def define(_: Any, vector: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             value = args[0]
             while value.type.count > 1:
-                value = emit(builder, *cut(builder, value, 2))
+                value = emit(builder, *split(builder, value))
             return builder.extract_element(value, ir.IntType(32)(0))
 
         return vector.dtype(vector), generate
@@ -161,7 +161,12 @@ def _reduction(emit: Emitter) -> Callable[..., Any]:
     return primitive(define)
 
 
+def _neighbours(builder: Any, value: Any) -> list[Any]:
+    return [builder.shuffle_vector(value, value, indices(range(odd, value.type.count, 2))) for odd in (0, 1)]
+
+
 total = _reduction(_instruction("add"))
+total_in_pairs = _reduction(_instruction("add"), _neighbours)  # (a + b) + (c + d), not (a + c) + (b + d)
 greatest = _reduction(lambda builder, a, b: builder.select(_comparison(">")(builder, a, b), a, b))
 
 

@@ -7,6 +7,7 @@ which is harmless: a sum is right whenever its *final* value fits. The constants
 from typing import Any
 
 from llvmlite import ir
+from numba import types
 
 from .. import host
 from .vector import call, cut, join, primitive, spread
@@ -46,7 +47,7 @@ def add_byte_products(_: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
         word = spread(builder, args[2], _LANES.count)
         return _by_register(builder, lambda s, u: _add_products(builder, s, u, word), *args[:2])
 
-    return sums(sums, unsigned, signed), generate
+    return sums(sums, unsigned, types.int32), generate
 
 
 @primitive
@@ -65,4 +66,4 @@ def widen(_: Any, sums: Any, offset: Any) -> Any:
 
         return _by_register(builder, emit, args[0])
 
-    return sums(sums, offset), generate
+    return sums(sums, types.int32), generate

@@ -45,12 +45,13 @@ def _first_lanes(builder: Any, count: Any, lanes: int) -> Any:
 
 @primitive
 def at(_: Any, array: Any, index: Any) -> Any:
-    """`array[index]` without the test for a negative index."""
+    """`array[index]` without the test for a negative index. An integer comes as int64."""
+    result = types.int64 if isinstance(array.dtype, types.Integer) else array.dtype
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_locate(context, builder, signature, args)[0])
+        return context.cast(builder, builder.load(_locate(context, builder, signature, args)[0]), array.dtype, result)
 
-    return array.dtype(array, index), generate
+    return result(array, index), generate
 
 
 @primitive

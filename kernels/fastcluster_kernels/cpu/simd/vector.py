@@ -25,12 +25,12 @@ class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
         super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
 
 
-@type_callable(len)
+@type_callable(len)  # type: ignore[untyped-decorator]
 def _len_type(_: Any) -> Any:
     return lambda vector: types.intp if isinstance(vector, VectorType) else None
 
 
-@lower_builtin(len, VectorType)
+@lower_builtin(len, VectorType)  # type: ignore[untyped-decorator]
 def _len(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return context.get_constant(types.intp, signature.args[0].lanes)
 
