@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 import numpy as np
+from joblib import Memory
 from numpy.testing import assert_allclose
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
@@ -11,11 +12,13 @@ from sklearn import metrics
 from sklearn.cluster import KMeans
 from sklearn.preprocessing import normalize
 
-from benchmarks.datasets import Array
+from benchmarks.datasets import CACHE, Array
 from benchmarks.kmeans import Fit
 from benchmarks.workload import Accuracy, Contender, Problem
 
 Labels = NDArray[np.integer]
+
+on_disk = Memory(CACHE, verbose=0).cache  # Keyed by the function's source and its arguments' contents.
 
 SAMPLE_SIZE = {Accuracy.EXACT: 5000, Accuracy.ROUNDED: 500, Accuracy.APPROXIMATE: 500}
 OBJECTIVE_TOLERANCE = {Accuracy.EXACT: 1e-7, Accuracy.ROUNDED: 1e-3, Accuracy.APPROXIMATE: 2e-2}
@@ -87,6 +90,7 @@ def spherical_lloyd(X: Array, centres: Array, max_iter: int) -> Fit:
 
 
 @lru_cache(maxsize=1)
+@on_disk
 def reference_lloyd(problem: Problem) -> tuple[float, int | None]:
     X, start = problem.X.astype(np.float64), problem.Y.astype(np.float64)
     if problem.metric == "cosine":
@@ -104,13 +108,17 @@ def same_start(problem: Problem, fit: Fit, accuracy: Accuracy) -> None:
 
 
 @lru_cache(maxsize=1)
-def reference_seeded(reference: Contender, problem: Problem) -> float:
+@on_disk(ignore=["reference"])
+def reference_seeded(name: str, reference: Contender, problem: Problem) -> float:
+    """The name of the workload stands for the reference, which cannot be hashed."""
     fits = reference.prepare(Problem(problem.X.astype(np.float64), options=problem.options))()
     return float(np.mean([objective(problem, fit, Accuracy.ROUNDED) for fit in fits]))
 
 
-def as_good_as(reference: Contender, luck: float, problem: Problem, fits: list[Fit], accuracy: Accuracy) -> None:
+def as_good_as(
+    name: str, reference: Contender, luck: float, problem: Problem, fits: list[Fit], accuracy: Accuracy
+) -> None:
     """Averaged over the seeds, the objective is no worse than the reference's, give or take `luck`."""
     cost = np.mean([objective(problem, fit, accuracy) for fit in fits])
-    excess = cost / reference_seeded(reference, problem) - 1
+    excess = cost / reference_seeded(name, reference, problem) - 1
     assert excess <= luck, f"the objective is {excess:.1%} above {reference.name}'s"

@@ -19,6 +19,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from benchmarks.requirements import require
 
 Array = NDArray[np.floating]
+Indices = NDArray[np.integer]
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "fastcluster-nb-bench"
 ENCODER = "Xenova/all-MiniLM-L6-v2"

@@ -18,13 +18,16 @@ PACKAGES = [
     "scikit-learn-intelex",
     "faiss-cpu",
     "superkmeans",
+    "dbscan",
+    "quitefastmst",
+    "mlpack",
 ]
 
 
 def level_the_field() -> None:
     """Give child processes the same threads in every runtime, and let OpenBLAS pick its own kernels."""
-    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "FASTCLUSTER_NB_THREADS"):
-        os.environ[name] = str(THREADS)
+    for runtime in ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "PARLAY_NUM", "FASTCLUSTER_NB"):
+        os.environ[f"{runtime}_THREADS"] = str(THREADS)
     for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
         os.environ.pop(name, None)
 

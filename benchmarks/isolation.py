@@ -9,11 +9,14 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from joblib.externals.loky import get_reusable_executor
+
 from benchmarks.registry import WORKLOADS
-from benchmarks.workload import Call, Contender, Problem, Workload
+from benchmarks.workload import OURS, Call, Contender, Problem, Workload
 
 M_MMAP_THRESHOLD = -3
 
@@ -26,19 +29,36 @@ def isolated(workload: Workload, contender: Contender, problem: Problem) -> Iter
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload([__name__])  # The server only imports: it has started no thread pool.
     with ProcessPoolExecutor(1, context) as process:
-        process.submit(prepare, workload.name, contender.name, problem).result()
-        yield lambda step: process.submit(step).result()
+        try:
+            process.submit(prepare, workload.name, contender.name, problem).result()
+            yield lambda step: process.submit(step).result()
+        finally:
+            process.submit(dismiss_workers).result()
+
+
+def dismiss_workers() -> None:
+    """joblib keeps its worker processes for minutes, and the contender's process would wait for them."""
+    if multiprocessing.active_children():
+        get_reusable_executor(reuse=True).shutdown()
 
 
 def prepare(workload_name: str, contender_name: str, problem: Problem) -> None:
     global call
     (workload,) = (each for each in WORKLOADS if each.name == workload_name)
     (contender,) = (each for each in workload.contenders if each.name == contender_name)
+    if contender.name != OURS:  # A peer's first full call may be its only one, so it must not be a cold one.
+        contender.prepare(small_slice(problem))()
     call = contender.prepare(copy.deepcopy(problem))  # Unpickled arrays lack NumPy's huge pages; copies do not.
 
 
-def answer() -> Any:
-    return call()
+def small_slice(problem: Problem) -> Problem:
+    n_rows = 500 + 2 * problem.options.get("n_clusters", 0)
+    return replace(problem, X=problem.X[:n_rows].copy())
+
+
+def answer_and_seconds() -> tuple[Any, float]:
+    start = time.perf_counter()
+    return call(), time.perf_counter() - start
 
 
 def seconds() -> float:

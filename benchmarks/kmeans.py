@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 
 from benchmarks.datasets import Array
 from benchmarks.hardware import THREADS
-from benchmarks.workload import Accuracy, Call, Contender, Problem, ours
+from benchmarks.workload import Accuracy, Call, Contender, Problem, bind, ours
 
 SEEDS = range(3)
 BATCH_SIZE = 1024
@@ -83,11 +82,6 @@ def elkan(task: Callable[[Any, Problem], Call]) -> Contender:
     return Contender("scikit-learn elkan", "sklearn", prepare)
 
 
-def bind(task: Callable[[Any, Problem], Call], module: str, name: str, **fixed: Any) -> Callable[[Problem], Call]:
-    """Put off the import until the contender's own process prepares its call."""
-    return lambda problem: task(partial(getattr(import_module(module), name), **fixed), problem)
-
-
 def faiss_lloyd(problem: Problem) -> Call:
     """Train on every row. faiss is spared the last pass, in which the others label the rows."""
     import faiss
@@ -126,8 +120,9 @@ def superkmeans_lloyd(problem: Problem) -> Call:
 
 FAISS = Contender("faiss", "faiss", faiss_lloyd)
 SUPERKMEANS = Contender("superkmeans", "superkmeans", superkmeans_lloyd, Accuracy.APPROXIMATE)
+ELKAN = elkan(lloyd)
 
-LLOYD = [*drop_ins(lloyd), elkan(lloyd)]
+LLOYD = drop_ins(lloyd)
 SPHERICAL = [
     ours(bind(lloyd, "fastcluster_nb", "KMeans")),
     Contender("scikit-learn", "sklearn", bind(euclidean_lloyd, "sklearn.cluster", "KMeans"), Accuracy.APPROXIMATE),

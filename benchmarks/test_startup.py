@@ -8,10 +8,13 @@ import pytest
 from benchmarks.report import StartUp
 
 IMPORT = ("import numba", "import fastcluster_kernels")
-FIT = (
-    "import numpy; from fastcluster_nb import KMeans; X = numpy.random.default_rng(0).random((1000, 8))",
-    "KMeans(8, random_state=0).fit(X)",
-)
+FITS = [  # The estimator, its arguments, and the seconds allowed with an empty cache.
+    ("KMeans", "8, random_state=0", 10),
+    ("DBSCAN", "", 15),
+    ("HDBSCAN", "", 15),
+    ("OPTICS", "", 15),
+    ("MeanShift", "", 15),
+]
 
 
 @pytest.fixture(autouse=True)
@@ -39,8 +42,11 @@ def test_import(report):
     report.start_up.append(StartUp("`import fastcluster_kernels`, beyond `import numba`", best, 0.1, n_compiled))
 
 
-def test_first_fit(report):
-    report.start_up.append(StartUp("First `KMeans` fit, empty cache", seconds(*FIT), 10))
-    n_compiled = compilations(*FIT)
-    best = min(seconds(*FIT) for _ in range(3))
-    report.start_up.append(StartUp("First `KMeans` fit in a later process", best, 0.5, n_compiled))
+@pytest.mark.parametrize(("name", "arguments", "limit"), FITS, ids=[name for name, *_ in FITS])
+def test_first_fit(name, arguments, limit, report):
+    setup = f"import numpy; from fastcluster_nb import {name}; X = numpy.random.default_rng(0).random((1000, 8))"
+    fit = f"{name}({arguments}).fit(X)"
+    report.start_up.append(StartUp(f"First `{name}` fit, empty cache", seconds(setup, fit), limit))
+    n_compiled = compilations(setup, fit)
+    best = min(seconds(setup, fit) for _ in range(3))
+    report.start_up.append(StartUp(f"First `{name}` fit in a later process", best, 0.5, n_compiled))

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import partial
+from importlib import import_module
 from typing import Any, NamedTuple
 
 from scipy.sparse import csr_array, issparse
@@ -43,7 +45,10 @@ class Contender(NamedTuple):
 
 
 class Workload(NamedTuple):
-    """One row of the report. `target` is the least that the fastest peer's time over ours should be."""
+    """One row of the report. `target` is the least that the fastest peer's time over ours should be.
+
+    `agreement` compares our answer with that of each peer that ran before us, given the peer's accuracy.
+    """
 
     name: str
     target: float
@@ -51,6 +56,7 @@ class Workload(NamedTuple):
     contenders: Sequence[Contender]
     check: Callable[[Problem, Any, Accuracy], None]
     memory_limit: Callable[[Problem], int] | None = None
+    agreement: Callable[[Problem, Any, Any, Accuracy], None] | None = None
 
 
 OURS = "fastcluster-nb"
@@ -58,6 +64,11 @@ OURS = "fastcluster-nb"
 
 def ours(prepare: Callable[[Problem], Call]) -> Contender:
     return Contender(OURS, "fastcluster_nb", prepare, Accuracy.EXACT)
+
+
+def bind(task: Callable[[Any, Problem], Call], module: str, name: str, **fixed: Any) -> Callable[[Problem], Call]:
+    """Put off the import until the contender's own process prepares its call."""
+    return lambda problem: task(partial(getattr(import_module(module), name), **fixed), problem)
 
 
 def lean(problem: Problem) -> int:
