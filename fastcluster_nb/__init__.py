@@ -6,22 +6,51 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fastcluster_kernels import config_context, get_config, set_config
 
+    from .density import (
+        DBSCAN,
+        HDBSCAN,
+        OPTICS,
+        MeanShift,
+        cluster_optics_dbscan,
+        cluster_optics_xi,
+        compute_optics_graph,
+        dbscan,
+        estimate_bandwidth,
+        get_bin_seeds,
+        mean_shift,
+    )
     from .kmeans import KMeans, MiniBatchKMeans, k_means, kmeans_plusplus
 
 __version__ = "0.1.0"
-__all__ = ["KMeans", "MiniBatchKMeans", "config_context", "get_config", "k_means", "kmeans_plusplus", "set_config"]
+__all__ = [
+    "DBSCAN",
+    "HDBSCAN",
+    "OPTICS",
+    "KMeans",
+    "MeanShift",
+    "MiniBatchKMeans",
+    "cluster_optics_dbscan",
+    "cluster_optics_xi",
+    "compute_optics_graph",
+    "config_context",
+    "dbscan",
+    "estimate_bandwidth",
+    "get_bin_seeds",
+    "get_config",
+    "k_means",
+    "kmeans_plusplus",
+    "mean_shift",
+    "set_config",
+]
 
 # Each name is imported when first used, so that the command line's help does not wait for Numba.
-_HOMES = {
-    "fastcluster_kernels": ("config_context", "get_config", "set_config"),
-    "fastcluster_nb.kmeans": ("KMeans", "MiniBatchKMeans", "k_means", "kmeans_plusplus"),
-}
+_HOMES = ("fastcluster_kernels", "fastcluster_nb.kmeans", "fastcluster_nb.density")
 
 
 def __getattr__(name: str) -> Any:
-    for module, names in _HOMES.items():
-        if name in names:
-            return getattr(import_module(module), name)
+    for home in map(import_module, _HOMES if name in __all__ else ()):
+        if name in home.__all__:
+            return getattr(home, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

@@ -10,19 +10,20 @@ from sklearn.utils.validation import check_array, validate_data
 from fastcluster_kernels.arrays import Matrix
 
 # Finiteness is left to the engine, which checks it in a pass that it makes anyway.
-_FLOAT_ROWS = {"accept_sparse": "csr", "dtype": [np.float64, np.float32], "order": "C", "ensure_all_finite": False}
+_FLOAT_ROWS = {"dtype": [np.float64, np.float32], "order": "C", "ensure_all_finite": False}
 
 
 class ParameterError(ValueError, TypeError):
     """A parameter has the wrong type or value. scikit-learn's is both kinds of error too."""
 
 
-def float_rows(X: Matrix, estimator: Any = None, *, reset: bool = True) -> Matrix:
+def float_rows(X: Matrix, estimator: Any = None, *, reset: bool = True, sparse: bool = True) -> Matrix:
     """X as a float array or CSR matrix. An estimator records its features, or with `reset=False` compares them."""
     is_ready = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype in (np.float64, np.float32)
+    options = _FLOAT_ROWS | {"accept_sparse": sparse and "csr"}
     if estimator is None:
-        return X if is_ready else check_array(X, **_FLOAT_ROWS)
-    return validate_data(estimator, X, reset=reset, skip_check_array=is_ready, **_FLOAT_ROWS)
+        return X if is_ready else check_array(X, **options)
+    return validate_data(estimator, X, reset=reset, skip_check_array=is_ready, **options)
 
 
 def require(name: str, value: Any, holds: bool, expected: str) -> None:
@@ -37,6 +38,18 @@ def check_integer(name: str, value: Any, least: int, *, also: Collection[str | N
 
 def check_non_negative(name: str, value: Any) -> None:
     require(name, value, isinstance(value, Real) and 0 <= float(value) < np.inf, "a finite number of at least 0")
+
+
+def check_number(name: str, value: Any, least: float, most: float = np.inf, *, above: bool = False) -> None:
+    """A number from `least`, or `above` it, to `most`."""
+    holds = isinstance(value, Real) and least <= float(value) <= most and not (above and value == least)
+    require(name, value, holds, f"a number in {'(' if above else '['}{least}, {most}]")
+
+
+def check_jobs(n_jobs: Any) -> None:
+    require(
+        "n_jobs", n_jobs, n_jobs is None or (isinstance(n_jobs, Integral) and n_jobs != 0), "a non-zero integer or None"
+    )
 
 
 def check_option(name: str, value: Any, options: Collection[str]) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.cluster import kmeans_plusplus as reference_plusplus
 
-from fastcluster_kernels import pairwise_distances
+from fastcluster_kernels import knn, pairwise_distances
 from fastcluster_kernels.cpu import host
 from fastcluster_nb import KMeans, kmeans_plusplus
 from tests import naive
@@ -21,4 +21,7 @@ def exercise():
         np.testing.assert_allclose(pairwise_distances(X[:99], start), naive.distances(X[:99], start), rtol=1e-5)
     seeds = kmeans_plusplus(X, 40, random_state=0)[1]
     assert np.array_equal(seeds, reference_plusplus(X.astype(np.float64), 40, random_state=0)[1])
+    for rows in (X[:700], X[:700, :3]):
+        D = naive.distances(rows, rows)
+        assert np.array_equal(knn(rows, 6).indices, np.argsort(D, axis=1, kind="stable")[:, :6])
     print(host.VECTOR_BYTES, host.BYTE_PRODUCTS)

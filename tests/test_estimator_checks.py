@@ -1,6 +1,6 @@
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from fastcluster_nb import KMeans, MiniBatchKMeans
+from fastcluster_nb import DBSCAN, HDBSCAN, OPTICS, KMeans, MeanShift, MiniBatchKMeans
 
 RANDOM_DRAWS = "a row of weight 2 and two equal rows take different random draws"
 CANNOT_APPLY = {
@@ -14,7 +14,17 @@ def expected_failed_checks(estimator):
 
 
 @parametrize_with_checks(
-    [KMeans(), KMeans(metric="cosine"), MiniBatchKMeans()], expected_failed_checks=expected_failed_checks
+    [
+        KMeans(),
+        KMeans(metric="cosine"),
+        MiniBatchKMeans(),
+        DBSCAN(),
+        HDBSCAN(),
+        OPTICS(),
+        MeanShift(),
+        MeanShift(kernel="gaussian", assign_labels="visits", bandwidth=0.5),
+    ],
+    expected_failed_checks=expected_failed_checks,
 )
 def test_estimator_check(estimator, check):
     check(estimator)

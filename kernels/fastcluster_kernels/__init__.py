@@ -3,5 +3,18 @@
 from .config import config_context, get_config, set_config
 from .distances import Nearest, assign, pairwise_distances
 from .metrics import METRICS
+from .neighbours import KNeighbours, RadiusNeighbours, knn, radius_neighbors
 
-__all__ = ["METRICS", "Nearest", "assign", "config_context", "get_config", "pairwise_distances", "set_config"]
+__all__ = [
+    "METRICS",
+    "KNeighbours",
+    "Nearest",
+    "RadiusNeighbours",
+    "assign",
+    "config_context",
+    "get_config",
+    "knn",
+    "pairwise_distances",
+    "radius_neighbors",
+    "set_config",
+]

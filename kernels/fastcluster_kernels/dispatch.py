@@ -3,6 +3,8 @@
 import logging
 import math
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import ModuleType
 
 import numpy as np
@@ -10,11 +12,11 @@ from numpy.typing import ArrayLike
 
 from . import cpu, inputs
 from .arrays import Array, Matrix
-from .config import get_config
+from .config import config_context, get_config
 from .cpu import Points
 from .metrics import Metric
 
-__all__ = ["Points", "as_centres", "backend", "prepare"]
+__all__ = ["Points", "as_centres", "at_most_threads", "backend", "check_range", "prepare", "prepare_dense"]
 
 _log = logging.getLogger("fastcluster_kernels")
 
@@ -47,6 +49,28 @@ def prepare(X: Matrix, metric: Metric, sample_weight: ArrayLike | None = None, *
         inputs.check_coordinates(np.asarray(matrix), name)
     points: Points = engine.Points.of(matrix, weights, extremes, spherical=metric.name == "cosine")
     return points
+
+
+def prepare_dense(X: Matrix, metric: Metric, name: str = "X", n_features: int | None = None) -> Points:
+    """As `prepare`, for a use that cannot take sparse rows."""
+    return prepare(inputs.as_dense(X, name, n_features), metric, name=name)
+
+
+@contextmanager
+def at_most_threads(n_jobs: int | None) -> Iterator[None]:
+    """Cap the threads as joblib counts them: -1 is all that are allowed, -2 one fewer. None is all too."""
+    allowed = cpu.allowed_threads()
+    wanted = allowed if n_jobs is None else n_jobs if n_jobs > 0 else allowed + 1 + n_jobs
+    with config_context(n_threads=max(1, min(wanted, allowed))):
+        yield
+
+
+def check_range(rows: Points, others: Points, metric: Metric) -> None:
+    """Refuse values whose distances might not fit the result's type."""
+    if metric.name != "hamming":
+        room = float(np.finfo(np.result_type(rows.dtype, others.dtype)).max) / rows.n_features
+        limit = (room**0.5 if metric.name == "sqeuclidean" else room) / 2
+        inputs.check_magnitude(max(rows.extremes.greatest, others.extremes.greatest), "The input", limit)
 
 
 def as_centres(centres: Matrix, points: Points, *, name: str = "centres") -> Array:

@@ -6,8 +6,8 @@ import numpy as np
 
 from . import inputs
 from .arrays import Floats, Labels, Matrix
-from .dispatch import Points, as_centres, backend, prepare
-from .metrics import Metric, resolve
+from .dispatch import Points, as_centres, backend, check_range, prepare
+from .metrics import resolve
 
 
 class Nearest(NamedTuple):
@@ -42,7 +42,7 @@ def pairwise_distances(X: Matrix, Y: Matrix | None = None, metric: str = "euclid
     rows = prepare(X, chosen)
     dense = inputs.as_dense(X if Y is None else Y, "Y", rows.n_features)
     others = rows if Y is None or Y is X else prepare(dense, chosen, name="Y")
-    _check_range(rows, others, chosen)
+    check_range(rows, others, chosen)
     distances: Floats = backend("pairwise_distances").pairwise(rows, others, chosen)
     return distances
 
@@ -69,7 +69,7 @@ def assign(X: Matrix, centres: Matrix, metric: str = "euclidean", *, p: float = 
     rows = prepare(X, chosen)
     dense = inputs.as_dense(centres, "centres", rows.n_features)
     others = prepare(dense, chosen, name="centres")
-    _check_range(rows, others, chosen)
+    check_range(rows, others, chosen)
     if not chosen.is_euclidean:
         labels, distances = backend("assign").least_distances(rows, others, chosen)
     elif rows.spherical:
@@ -96,11 +96,3 @@ def _nearest_direction(rows: Points, centres: Floats) -> Nearest:
         labels[(distances > 1) | ((distances == 1) & (labels > zero))] = zero
         distances = np.minimum(distances, 1)
     return Nearest(labels, distances)
-
-
-def _check_range(rows: Points, others: Points, metric: Metric) -> None:
-    """Refuse values whose distances might not fit the result's type."""
-    if metric.name != "hamming":
-        room = float(np.finfo(np.result_type(rows.dtype, others.dtype)).max) / rows.n_features
-        limit = (room**0.5 if metric.name == "sqeuclidean" else room) / 2
-        inputs.check_magnitude(max(rows.extremes.greatest, others.extremes.greatest), "The input", limit)

@@ -52,14 +52,16 @@ def as_dense(X: Matrix, name: str, n_features: int | None = None) -> Array:
     """A dense matrix, which must have `n_features` columns if that is given."""
     matrix = as_matrix(X, name)
     if isinstance(matrix, Csr):
-        raise ValueError(f"{name} must be dense here: only X may be sparse, under euclidean, sqeuclidean or cosine.")
+        raise ValueError(
+            f"{name} must be dense here: sparse rows can only be measured against dense ones, with `pairwise_distances` or `assign`."
+        )
     if n_features not in (None, matrix.shape[1]):
         raise ValueError(f"X has {n_features} features, but {name} has {matrix.shape[1]}.")
     return matrix
 
 
-def as_weights(sample_weight: ArrayLike | None, n: int) -> Array:
-    """One finite float64 weight per row: none negative, and not all zero."""
+def as_weights(sample_weight: ArrayLike | None, n: int, *, signed: bool = False) -> Array:
+    """One finite float64 weight per row: not all zero, and none negative unless `signed`."""
     if sample_weight is None:
         return np.ones(n)
     given = as_floats(sample_weight, "sample_weight")
@@ -67,7 +69,7 @@ def as_weights(sample_weight: ArrayLike | None, n: int) -> Array:
         raise ValueError(f"sample_weight.shape == {given.shape}, expected {(n,)}: one weight per row.")
     weights = np.full(n, given, np.float64)
     check_magnitude(np.abs(weights).max(), "sample_weight", 1e100)
-    if weights.min() < 0:
+    if weights.min() < 0 and not signed:
         raise ValueError(f"sample_weight must not be negative, but row {weights.argmin()} has {weights.min()}.")
     if not weights.any():
         raise ValueError("sample_weight is all zero: at least one weight must be a non-zero number.")

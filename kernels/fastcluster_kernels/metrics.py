@@ -20,6 +20,10 @@ class Metric(NamedTuple):
         return self.name in ("euclidean", "sqeuclidean", "cosine")
 
 
+def is_known(metric: str) -> bool:
+    return _ALIASES.get(metric, metric) in METRICS
+
+
 def resolve(metric: str, p: float = 2.0) -> Metric:
     """The metric that a name or an alias stands for."""
     name = _ALIASES.get(metric, metric) if isinstance(metric, str) else None

@@ -2,6 +2,7 @@
 
 from .pairwise import least_distances, pairwise
 from .points import Points
+from .pool import allowed_threads
 from .scan import extremes
 
-__all__ = ["Points", "extremes", "least_distances", "pairwise"]
+__all__ = ["Points", "allowed_threads", "extremes", "least_distances", "pairwise"]

@@ -55,10 +55,10 @@ class Points:
 
     @cached_property
     def screens(self) -> Screens:
-        return Screens(self.rows, self._n, self.n_features, self.extremes.greatest, self._origin, self.direct_cost)
+        return Screens(self.rows, self._n, self.n_features, self.extremes.greatest, self.origin, self.direct_cost)
 
     @cached_property
-    def _origin(self) -> Array:
+    def origin(self) -> Array:
         """A point amid the rows. It affects only speed: a screen's error grows with the distance from it."""
         if isinstance(self.rows, SparseRows):
             return np.empty(0)
@@ -71,7 +71,7 @@ class Points:
         """Some of the rows, with or without their weights."""
         weights = self.given_weights[indices] if weighted and len(self.given_weights) else np.empty(0)
         taken = Points(self.rows.take(indices), (len(indices), self.n_features), weights, self.extremes)
-        taken._origin = self._origin
+        taken.origin = self.origin
         return taken
 
     def dense(self, indices: Array) -> Array:

@@ -61,12 +61,14 @@ def claimed(_: Any, tickets: Any) -> Any:
     return _Claims()(tickets), generate
 
 
+def allowed_threads() -> int:
+    configured: int = get_config()["n_threads"]
+    return usable_cores() if configured == -1 else configured
+
+
 def threads_for(cost: float) -> int:
     """How many threads a job of this cost should use."""
-    if is_brief(cost):
-        return 1
-    allowed: int = get_config()["n_threads"]
-    return min(usable_cores() if allowed == -1 else allowed, int(cost / _WORTH_A_THREAD))
+    return 1 if is_brief(cost) else min(allowed_threads(), int(cost / _WORTH_A_THREAD))
 
 
 def run(kernel: Callable[..., Any], n_blocks: int, cost: float, *args: Any) -> list[Any]:

@@ -70,6 +70,23 @@ def _settled(squared: float, factors: Array, i: int) -> float:
     return squared if squared > 5e-31 else 0.0
 
 
+@inline
+def _squared_gap(X: Array, i: int, x_factor: float, Y: Array, c: int, y_factor: float) -> float:
+    """Up to 128 features this rounds as NumPy's ((x - y) ** 2).sum() does, so even near ties agree."""
+    d, squared = X.shape[1], 0.0
+    if d >= 8:
+        squares = splat(0.0, 8)
+        for j in range(0, d - 7, 8):
+            x, y = convert(load(X, i * d + j, 8), np.float64), convert(load(Y, c * d + j, 8), np.float64)
+            gaps = x * x_factor - y * y_factor
+            squares += gaps * gaps
+        squared = total_in_pairs(squares)
+    for j in range(d & ~7, d):
+        gap = at(X, i * d + j) * x_factor - at(Y, c * d + j) * y_factor
+        squared += gap * gap
+    return squared
+
+
 class DenseRows(NamedTuple):
     values: Array
     factors: Array
@@ -80,20 +97,14 @@ class DenseRows(NamedTuple):
 
     @inline
     def squared_distance(self, i: int, centres: Centres, c: int) -> float:
-        values, factor = self.values, factor_of(self.factors, i)
-        d, squared = values.shape[1], 0.0
-        row, centre = i * d, c * d
-        # Up to 128 features this rounds as NumPy's ((x - c) ** 2).sum() does, so even near ties agree.
-        if d >= 8:
-            squares = splat(0.0, 8)
-            for j in range(0, d - 7, 8):
-                gaps = convert(load(values, row + j, 8), np.float64) * factor - load(centres.values, centre + j, 8)
-                squares += gaps * gaps
-            squared = total_in_pairs(squares)
-        for j in range(d & ~7, d):
-            gap = at(values, row + j) * factor - at(centres.values, centre + j)
-            squared += gap * gap
+        squared = _squared_gap(self.values, i, factor_of(self.factors, i), centres.values, c, 1.0)
         return _settled(squared, self.factors, i)
+
+    @inline
+    def squared_distance_to_row(self, i: int, others: "DenseRows", c: int) -> float:
+        factor = factor_of(others.factors, c)
+        squared = _squared_gap(self.values, i, factor_of(self.factors, i), others.values, c, factor)
+        return _settled(squared, self.factors, i) if factor else 2.0
 
     @inline
     def add_to(self, i: int, weight: float, sums: Array, c: int) -> None:

@@ -9,7 +9,7 @@ from . import pool
 from .compiler import kernel
 from .pool import claimed
 from .rows import DenseRows, Rows, read_only
-from .simd import absolute, bits, greatest, load_first, maximum, minimum, splat, sqrt, where
+from .simd import absolute, bits, greatest, least, load_first, maximum, minimum, splat, sqrt, where
 
 _BLOCK = 1 << 15
 
@@ -24,8 +24,8 @@ class Extremes(NamedTuple):
 def extremes(values: Array) -> Extremes:
     flat = read_only(values.reshape(-1))
     parts = pool.run(_extremes, pool.blocks(len(flat), _BLOCK), flat.nbytes / 4, flat)
-    least, greatest, has_nan = zip(*parts, strict=True)
-    return Extremes(min(least), np.nan if any(has_nan) else max(greatest))
+    lows, highs, has_nan = zip(*parts, strict=True)
+    return Extremes(min(lows), np.nan if any(has_nan) else max(highs))
 
 
 @kernel
@@ -37,7 +37,7 @@ def _extremes(tickets: Array, values: Array) -> tuple[float, float, int]:
             x = absolute(load_first(values, i, 16, len(values) - i))
             low, high = minimum(where(x > 0, x, low), low), maximum(x, high)
             nans |= bits(x >= 0) ^ 0xFFFF
-    return -greatest(0 - low), greatest(high), nans
+    return least(low), greatest(high), nans
 
 
 def unit_rows(rows: Rows, n: int, magnitudes: Extremes) -> Rows:

@@ -11,6 +11,7 @@ A screen works in its own units, in which a distance is `scale` times the true o
 """
 
 from .bytes import ByteScreen
-from .choice import Screen, Screens
+from .choice import Screen, Screens, scale_for
+from .floats import FloatScreen
 
-__all__ = ["ByteScreen", "Screen", "Screens"]
+__all__ = ["ByteScreen", "FloatScreen", "Screen", "Screens", "scale_for"]

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ...arrays import Array
 from .. import host
@@ -18,6 +19,11 @@ Screen = FloatScreen | ByteScreen | SparseScreen
 _SCREENED_SIZE = 30  # A screen sees the largest coordinate near 2³⁰: far from both ends of float32,
 _HEADROOM = 2.0**50  # and with room for centres up to here.
 _WORTH_ENCODING = 500_000  # Cycles.
+
+
+def scale_for(magnitude: float, dtype: DTypeLike) -> float:
+    """The power of two by which a screen multiplies coordinates up to this size. It has to fit the rows' type."""
+    return 2.0 ** min(100 if dtype == np.float32 else 400, _SCREENED_SIZE - math.frexp(magnitude)[1])
 
 
 class Screens:
@@ -36,8 +42,7 @@ class Screens:
         worthwhile = self._n * (scores * self._saving - 2 * self._d) > _WORTH_ENCODING
         in_bytes = bool(host.BYTE_PRODUCTS) and isinstance(rows, DenseRows) and (worthwhile or True in self._built)
         if in_bytes not in self._built or reach * self._built[in_bytes].scale > _HEADROOM:
-            limit = 100 if rows.values.dtype == np.float32 else 400  # The scale has to fit the rows' type.
-            scale = 2.0 ** min(limit, _SCREENED_SIZE - math.frexp(max(self._magnitude, reach))[1])
+            scale = scale_for(max(self._magnitude, reach), rows.values.dtype)
             if isinstance(rows, SparseRows):
                 self._built[in_bytes] = SparseScreen.of(rows, self._d, scale)
             else:

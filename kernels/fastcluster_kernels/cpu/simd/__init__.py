@@ -9,7 +9,9 @@ from .arithmetic import (
     exact_fma,
     fma,
     greatest,
+    least,
     lowest_bit,
+    mask_of,
     maximum,
     minimum,
     power,
@@ -35,6 +37,7 @@ from .memory import (
     store,
     store_first,
     store_transposed,
+    swap_if,
 )
 from .vector import Vector
 
@@ -53,10 +56,12 @@ __all__ = [
     "exact_fma",
     "fma",
     "greatest",
+    "least",
     "load",
     "load_first",
     "lookup",
     "lowest_bit",
+    "mask_of",
     "maximum",
     "minimum",
     "on_stack",
@@ -71,6 +76,7 @@ __all__ = [
     "store",
     "store_first",
     "store_transposed",
+    "swap_if",
     "total",
     "total_in_pairs",
     "where",

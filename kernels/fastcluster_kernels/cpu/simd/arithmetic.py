@@ -167,6 +167,7 @@ def _neighbours(builder: Any, value: Any) -> list[Any]:
 
 total = _reduction(_instruction("add"))
 total_in_pairs = _reduction(_instruction("add"), _neighbours)  # (a + b) + (c + d), not (a + c) + (b + d)
+least = _reduction(lambda builder, a, b: builder.select(_comparison("<")(builder, a, b), a, b))
 greatest = _reduction(lambda builder, a, b: builder.select(_comparison(">")(builder, a, b), a, b))
 
 
@@ -178,6 +179,18 @@ def bits(_: Any, mask: Any) -> Any:
         return builder.zext(builder.bitcast(args[0], ir.IntType(mask.lanes)), ir.IntType(64))
 
     return types.int64(mask), generate
+
+
+@primitive
+def mask_of(_: Any, pattern: Any, width: Any) -> Any:
+    """The reverse of `bits`."""
+    result = VectorType(types.boolean, lanes_of(width))
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        low = builder.trunc(args[0], ir.IntType(result.lanes)) if result.lanes < 64 else args[0]
+        return builder.bitcast(low, context.get_value_type(result))
+
+    return result(types.int64, width), generate
 
 
 count_bits = _llvm("ctpop")

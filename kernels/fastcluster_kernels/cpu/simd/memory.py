@@ -156,6 +156,17 @@ def scatter(_: Any, array: Any, index: Any, offsets: Any, vector: Any) -> Any:
 
 
 @primitive
+def swap_if(_: Any, array: Any, index: Any, expected: Any, new: Any) -> Any:
+    """Atomically replace an integer element if it is `expected`, and return whether it was."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        outcome = builder.cmpxchg(_locate(context, builder, signature, args)[0], args[2], args[3], "seq_cst")
+        return builder.extract_value(outcome, 1)
+
+    return types.boolean(array, index, array.dtype, array.dtype), generate
+
+
+@primitive
 def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Start fetching the cache line of an element, which need not exist."""
 

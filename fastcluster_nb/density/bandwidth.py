@@ -1,0 +1,77 @@
+"""Where mean shift starts: a bandwidth, and seeds on a grid."""
+
+import warnings
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from fastcluster_kernels.arrays import Array, Matrix
+from fastcluster_kernels.dispatch import at_most_threads
+
+from ..neighbourhoods import Measure
+from ..validation import check_integer, check_jobs, check_non_negative, check_number, float_rows
+
+
+def estimate_bandwidth(
+    X: Matrix,
+    *,
+    quantile: float = 0.3,
+    n_samples: int | None = None,
+    random_state: int | np.random.RandomState | None = 0,
+    n_jobs: int | None = None,
+) -> float:
+    """The mean distance from a row to its neighbour number ⌊`quantile` × n⌋, counting itself.
+
+    This takes time in n², unless `quantile` is small; `n_samples` uses a random sample of the rows instead.
+    """
+    check_number("quantile", quantile, 0, 1)
+    check_integer("n_samples", n_samples, 1, also=[None])
+    check_jobs(n_jobs)
+    X = float_rows(X, sparse=False)
+    if n_samples is not None:
+        X = X[check_random_state(random_state).permutation(len(X))[:n_samples]]
+    k, euclidean = max(1, int(len(X) * quantile)), Measure("euclidean", {})
+    with at_most_threads(n_jobs):
+        around = euclidean.neighbourhoods(X) if 100 * k < len(X) else euclidean.listed(X)
+        return float(around.kth_distances(k).mean())
+
+
+def get_bin_seeds(X: Matrix, bin_size: float, min_bin_freq: int = 1) -> Array:
+    """The points of a grid that are the nearest one to at least `min_bin_freq` rows.
+
+    In many dimensions such a point can be more than `bin_size` from all of its rows. Its first row then stands in.
+    """
+    check_non_negative("bin_size", bin_size)
+    X = np.asarray(float_rows(X, sparse=False))
+    if bin_size == 0:
+        return X
+    cells = np.round(X / bin_size) + 0.0  # The sum turns -0 into 0.
+    firsts, bins = distinct_rows(cells)
+    seeds, full = cells[firsts].astype(np.float64) * bin_size, np.bincount(bins) >= min_bin_freq
+    if np.count_nonzero(full) == len(X):
+        warnings.warn(
+            f"Binning data failed with provided bin_size={bin_size:f}, using data points as seeds.", stacklevel=2
+        )
+        return X
+    if X.shape[1] >= 4:
+        missed = np.bincount(bins, np.linalg.norm(X - seeds[bins], axis=1) < bin_size) == 0
+        seeds[missed] = X[firsts[missed]]
+    return np.asarray(seeds[full][np.argsort(firsts[full])])
+
+
+def distinct_rows(X: Array) -> tuple[Array, Array]:
+    """The first row of each set of equal rows, and each row's set. Sorting a hash is much faster than sorting rows."""
+    if not len(X):
+        return np.empty(0, np.intp), np.empty(0, np.intp)
+    words = np.ascontiguousarray(X).view(f"u{X.itemsize}")
+    hashes = np.zeros(len(X), np.uint64)
+    for column in words.T:
+        hashes = (hashes ^ column) * np.uint64(0x9E3779B97F4A7C15)
+        hashes ^= hashes >> np.uint64(32)
+    distinct = np.sort(hashes)
+    distinct = distinct[np.append(True, distinct[1:] != distinct[:-1])]
+    sets, firsts = distinct.searchsorted(hashes), np.full(len(distinct), len(X))
+    np.minimum.at(firsts, sets, np.arange(len(X)))
+    if not np.array_equal(words.take(firsts[sets], axis=0), words):  # Two rows share a hash.
+        _, firsts, sets = np.unique(X, axis=0, return_index=True, return_inverse=True)
+    return firsts, sets

@@ -1,0 +1,134 @@
+"""DBSCAN."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import issparse
+from sklearn.utils.validation import check_is_fitted
+
+from fastcluster_kernels.arrays import Array, Matrix
+from fastcluster_kernels.density import serial
+from fastcluster_kernels.dispatch import at_most_threads
+from fastcluster_kernels.inputs import as_weights
+
+from ..neighbourhoods import Measure, Neighbourhoods
+from ..progress import Report, progress
+from ..validation import check_integer, check_number, float_rows
+from .base import MetricClusterer, MetricName
+
+
+def dense_regions(
+    around: Neighbourhoods, eps: float, min_samples: int, weights: Array | None, report: Report
+) -> tuple[Array, Array]:
+    """Ester, Kriegel, Sander and Xu (1996). Returns which rows are core, and the labels."""
+    report("finding cores", 0, 3)
+    core = around.has_weight(eps, min_samples, weights)
+    report("joining cores", 1, 3)
+    labels = serial.number_by_first_row(around.components(eps, core))
+    report("attaching borders", 2, 3)
+    np.copyto(labels, around.least_labels(eps, labels, ~core), where=~core)
+    report("done", 3, 3)
+    return core, labels
+
+
+class DBSCAN(MetricClusterer):
+    """Clusters are regions of core points, those with enough neighbours, and their borders. Memory is linear.
+
+    Parameters
+    ----------
+    eps : float, default=0.5
+        Two points are neighbours if their distance is at most this.
+    min_samples : int, default=5
+        The number, or the total weight, of neighbours that makes a point core. It counts itself.
+    metric : str or callable, default="euclidean"
+        One of `fastcluster_kernels.METRICS`; "precomputed", for a square matrix, dense or sparse; or, more
+        slowly, any other that `sklearn.metrics.pairwise_distances` takes.
+    metric_params : dict, optional
+    algorithm, leaf_size
+        Have no effect: the engine chooses from the data.
+    p : float, optional
+        Minkowski's power; 2 by default.
+    n_jobs : int, optional
+        The most threads to use. None and -1 are all that are allowed.
+    verbose : int, default=0
+        1 shows a progress bar on standard error.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_samples,)
+        Clusters are numbered by their first core point, a border point takes the lowest in reach, and noise is -1.
+    core_sample_indices_ : ndarray of shape (n_core_samples,)
+    components_ : ndarray of shape (n_core_samples, n_features)
+        A copy of the core points.
+    n_features_in_, feature_names_in_
+        As in `KMeans`.
+
+    Examples
+    --------
+    >>> DBSCAN(eps=1.5, min_samples=2).fit_predict([[0], [1], [5], [6], [20]]).tolist()
+    [0, 0, 1, 1, -1]
+    """
+
+    def __init__(
+        self,
+        eps: float = 0.5,
+        *,
+        min_samples: int = 5,
+        metric: MetricName = "euclidean",
+        metric_params: dict[str, Any] | None = None,
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        p: float | None = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.eps = eps
+        self.min_samples = min_samples
+        self.metric = metric
+        self.metric_params = metric_params
+        self.algorithm = algorithm
+        self.leaf_size = leaf_size
+        self.p = p
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, X: Matrix, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Cluster the rows of X. Weights may be negative, which counts against their neighbours. `y` is ignored."""
+        check_number("eps", self.eps, 0, above=True)
+        check_integer("min_samples", self.min_samples, 1)
+        self._check_hints()
+        X = float_rows(X, self)
+        weights = None if sample_weight is None else as_weights(sample_weight, X.shape[0], signed=True)
+        measure = Measure.of(self.metric, self.metric_params, self.p, X)
+        with at_most_threads(self.n_jobs), progress("DBSCAN", self.verbose) as report:
+            core, self.labels_ = dense_regions(measure.neighbourhoods(X), self.eps, self.min_samples, weights, report)
+        self.core_sample_indices_, self._measure, self._eps = np.flatnonzero(core), measure, self.eps
+        self.components_ = X[self.core_sample_indices_] if issparse(X) else X.take(self.core_sample_indices_, axis=0)
+        return self
+
+    def fit_predict(self, X: Matrix, y: Any = None, sample_weight: ArrayLike | None = None) -> Array:
+        """Fit, and return `labels_`."""
+        return self.fit(X, sample_weight=sample_weight).labels_
+
+    def predict(self, X: Matrix) -> Array:
+        """Label new rows as border points would be: the lowest cluster with a core point in reach, or -1.
+
+        With precomputed distances, X has a column per fitted row.
+        """
+        check_is_fitted(self)
+        X, cores = float_rows(X, self, reset=False), self.core_sample_indices_
+        if not len(cores):
+            self._measure.listed(X, X)  # Only to check it.
+            return np.full(X.shape[0], -1, np.intp)
+        with at_most_threads(self.n_jobs):
+            around = self._measure.neighbourhoods(self.components_, X[:, cores] if self._measure.is_precomputed else X)
+            return around.least_labels(self._eps, self.labels_[cores])
+
+
+def dbscan(
+    X: Matrix, eps: float = 0.5, *, sample_weight: ArrayLike | None = None, **parameters: Any
+) -> tuple[Array, Array]:
+    """Fit `DBSCAN(eps, **parameters)`, and return (core indices, labels). The metric is "minkowski" by default."""
+    model = DBSCAN(eps, **{"metric": "minkowski", **parameters}).fit(X, sample_weight=sample_weight)
+    return model.core_sample_indices_, model.labels_

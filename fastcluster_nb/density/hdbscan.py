@@ -1,0 +1,204 @@
+"""The `HDBSCAN` estimator."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import coo_array, issparse
+from scipy.sparse.csgraph import connected_components
+from sklearn.utils.validation import check_is_fitted
+
+from fastcluster_kernels.arrays import Array, Matrix
+from fastcluster_kernels.density import serial
+from fastcluster_kernels.dispatch import at_most_threads
+
+from ..neighbourhoods import Measure
+from ..progress import progress
+from ..validation import check_flag, check_integer, check_non_negative, check_number, check_option, float_rows
+from .base import MetricClusterer, MetricName
+from .cluster_selection import as_table, outlier_scores, select
+from .membership import Members
+
+INFINITE, MISSING = -2, -3
+
+
+class HDBSCAN(MetricClusterer):
+    """DBSCAN at every radius at once, keeping the most stable clusters. Exact, in linear memory.
+
+    Parameters
+    ----------
+    min_cluster_size : int, default=5
+    min_samples : int, optional
+        A point's core distance is to this many neighbours, itself included. `min_cluster_size` by default.
+    cluster_selection_epsilon : float, default=0
+        Clusters that are nearer to each other than this are not told apart.
+    max_cluster_size : int, optional
+        The largest cluster that "eom" may choose.
+    metric, metric_params, algorithm, leaf_size, n_jobs, verbose
+        As in `DBSCAN`. In a sparse precomputed matrix, pairs that are not stored are infinitely far apart;
+        `metric_params={"max_distance": ...}` caps distances, theirs included.
+    alpha : float, default=1
+        Divides distances, but not core distances.
+    cluster_selection_method : {"eom", "leaf"}, default="eom"
+        The most stable clusters (excess of mass), or the finest.
+    allow_single_cluster : bool, default=False
+    store_centers : {"centroid", "medoid", "both"}, optional
+    copy : bool, default=True
+        Has no effect: X is never written to.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_samples,)
+        Clusters are numbered by their first row. Noise is -1, a row with an infinity -2, and one with a NaN -3.
+    probabilities_ : ndarray of shape (n_samples,)
+        How firmly a row belongs to its cluster, up to 1. It is 0 for noise, and NaN for a row with a NaN.
+    outlier_scores_ : ndarray of shape (n_samples,)
+        GLOSH, from 0 in the densest part of a cluster to 1.
+    single_linkage_tree_ : ndarray of shape (n_samples - 1, 4)
+        SciPy's linkage matrix, under mutual reachability.
+    condensed_tree_ : structured ndarray
+        With fields `parent`, `child`, `lambda_val` and `child_size`. Clusters are numbered from n_samples.
+    centroids_, medoids_ : ndarray of shape (n_clusters, n_features)
+        Weighted by `probabilities_`; only if `store_centers` asks.
+    n_features_in_, feature_names_in_
+        As in `KMeans`.
+    """
+
+    def __init__(
+        self,
+        min_cluster_size: int = 5,
+        min_samples: int | None = None,
+        cluster_selection_epsilon: float = 0.0,
+        max_cluster_size: int | None = None,
+        metric: MetricName = "euclidean",
+        metric_params: dict[str, Any] | None = None,
+        alpha: float = 1.0,
+        algorithm: str = "auto",
+        leaf_size: int = 40,
+        n_jobs: int | None = None,
+        cluster_selection_method: str = "eom",
+        allow_single_cluster: bool = False,
+        store_centers: str | None = None,
+        copy: bool = True,
+        verbose: int = 0,
+    ) -> None:
+        self.min_cluster_size = min_cluster_size
+        self.min_samples = min_samples
+        self.cluster_selection_epsilon = cluster_selection_epsilon
+        self.max_cluster_size = max_cluster_size
+        self.metric = metric
+        self.metric_params = metric_params
+        self.alpha = alpha
+        self.algorithm = algorithm
+        self.leaf_size = leaf_size
+        self.n_jobs = n_jobs
+        self.cluster_selection_method = cluster_selection_method
+        self.allow_single_cluster = allow_single_cluster
+        self.store_centers = store_centers
+        self.copy = copy
+        self.verbose = verbose
+
+    def fit(self, X: Matrix, y: Any = None) -> Self:
+        """Cluster the rows of X. `y` is ignored."""
+        self._check_parameters()
+        X = float_rows(X, self)
+        marks = self._marks(X)
+        rows, min_samples = np.flatnonzero(marks == -1), self.min_samples or self.min_cluster_size
+        if len(rows) < 2:
+            raise ValueError(f"n_samples={len(rows)} while HDBSCAN requires more than one sample with finite values.")
+        if min_samples > len(rows):
+            raise ValueError(f"min_samples ({min_samples}) must be at most the number of samples in X ({len(rows)}).")
+        data = X if self.metric == "precomputed" else X[rows] if issparse(X) else X.take(rows, axis=0)
+        measure = Measure.of(self.metric, self.metric_params, None, data)
+        max_distance = measure.options.pop("max_distance", 0)
+
+        with at_most_threads(self.n_jobs), progress("HDBSCAN", self.verbose) as report:
+            report("spanning tree", 0, 2)
+            around = measure.neighbourhoods(data)
+            if measure.is_precomputed and not issparse(X):  # A graph's edges hold both ways, however stored.
+                _check_symmetry(X)
+            cores, pairs, weights = around.spanning_tree(min_samples, self.alpha)
+            del around
+            report("hierarchy", 1, 2)
+            merges = serial.single_linkage(len(marks), rows[pairs], weights)
+            if max_distance and measure.is_precomputed:
+                np.minimum(merges.heights, max_distance, out=merges.heights)
+            tree = serial.condense(merges, self.min_cluster_size)
+            labels, self.probabilities_, thresholds = select(
+                tree,
+                method=self.cluster_selection_method,
+                epsilon=self.cluster_selection_epsilon,
+                max_size=self.max_cluster_size,
+                allow_root=self.allow_single_cluster,
+            )
+            self.single_linkage_tree_, self.condensed_tree_ = merges.as_linkage_matrix(), as_table(tree)
+            self.labels_, self.outlier_scores_ = np.where(marks < -1, marks, labels), outlier_scores(tree)
+            self.probabilities_[marks == INFINITE], self.outlier_scores_[marks == INFINITE] = 0, 1
+            self.probabilities_[marks == MISSING] = self.outlier_scores_[marks == MISSING] = np.nan
+            kept = None if measure.is_precomputed else data
+            self._members = Members(measure, kept, cores, labels[rows], thresholds, min_samples, self.alpha)
+            if self.store_centers in ("centroid", "both"):
+                self.centroids_ = self._members.centroids(self.probabilities_[rows])
+            if self.store_centers in ("medoid", "both"):
+                self.medoids_ = self._members.medoids(self.probabilities_[rows])
+            report("done", 2, 2)
+        return self
+
+    def predict(self, X: Matrix) -> Array:
+        """Label new rows without refitting: a fitted label, or -1.
+
+        A row joins the cluster of the neighbour that it reaches best, if it does so while that cluster exists.
+        A fitted row gets its own label. With precomputed distances, X has a column per fitted row.
+        """
+        check_is_fitted(self)
+        X = float_rows(X, self, reset=False)
+        finite, labels = np.flatnonzero(self._marks(X) == -1), np.full(X.shape[0], -1, np.intp)
+        if len(finite):
+            with at_most_threads(self.n_jobs):
+                labels[finite] = self._members.predict(X if len(finite) == len(labels) else X[finite])
+        return labels
+
+    def dbscan_clustering(self, cut_distance: float, min_cluster_size: int = 5) -> Array:
+        """The labels of DBSCAN*, which has no border points, for mutual reachability below `cut_distance`."""
+        check_is_fitted(self)
+        check_number("cut_distance", cut_distance, 0)
+        check_integer("min_cluster_size", min_cluster_size, 1)
+        n, merges = len(self.labels_), self.single_linkage_tree_
+        children = merges[merges[:, 2] < cut_distance, :2].astype(np.intp).ravel()
+        links = coo_array((np.ones(len(children), bool), (children, n + np.arange(len(children)) // 2)), (2 * n, 2 * n))
+        sets = connected_components(links, directed=False)[1][:n]
+        sets = np.where(np.bincount(sets)[sets] < min_cluster_size, -1, sets)
+        return serial.number_by_first_row(np.where(self.labels_ < -1, self.labels_, sets))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.metric != "precomputed"
+        return tags
+
+    def _marks(self, X: Matrix) -> Array:
+        """Per row: MISSING, INFINITE, or -1 if it can be clustered."""
+        marks, values = np.full(X.shape[0], -1, np.intp), X.data if issparse(X) else X
+        if self.metric != "precomputed" and not np.isfinite(values).all():
+            for mark, test in ((INFINITE, np.isinf), (MISSING, np.isnan)):
+                entries = np.flatnonzero(test(values))
+                marks[X.indptr.searchsorted(entries, side="right") - 1 if issparse(X) else entries // X.shape[1]] = mark
+        return marks
+
+    def _check_parameters(self) -> None:
+        check_integer("min_cluster_size", self.min_cluster_size, 2)
+        check_integer("min_samples", self.min_samples, 1, also=[None])
+        check_integer("max_cluster_size", self.max_cluster_size, 1, also=[None])
+        check_non_negative("cluster_selection_epsilon", self.cluster_selection_epsilon)
+        check_number("alpha", self.alpha, 1e-100, 1e100)
+        check_option("cluster_selection_method", self.cluster_selection_method, ["eom", "leaf"])
+        check_flag("allow_single_cluster", self.allow_single_cluster)
+        self._check_hints()
+        if self.store_centers is not None:
+            check_option("store_centers", self.store_centers, ["centroid", "medoid", "both"])
+            if self.metric == "precomputed":
+                raise ValueError("Cannot store centers when using a precomputed distance matrix.")
+
+
+def _check_symmetry(X: Array) -> None:
+    for first in range(0, len(X), 256):
+        if not np.allclose(X[first : first + 256, first:], X[first:, first : first + 256].T, rtol=1e-5, atol=1e-7):
+            raise ValueError("The precomputed distance matrix must be symmetric, but its values are not.")

@@ -1,0 +1,51 @@
+"""What HDBSCAN keeps of its rows, to place new ones among them and to find each cluster's centre."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array, issparse
+
+from fastcluster_kernels.arrays import Array, Matrix
+
+from ..neighbourhoods import Measure
+from ..neighbourhoods.listed import Blocks
+
+
+class Members(NamedTuple):
+    """The finite rows (None if precomputed) with their core distances and labels; per label, its least density."""
+
+    measure: Measure
+    rows: Matrix | None
+    cores: Array
+    labels: Array
+    thresholds: Array
+    min_samples: int
+    alpha: float
+
+    def predict(self, X: Matrix) -> Array:
+        k = min(2 * self.min_samples, len(self.labels))
+        neighbours, distances = self.measure.neighbourhoods(self.rows, X).nearest(k)
+        cores = distances[:, self.min_samples - 2, None] if self.min_samples > 1 else 0  # A row counts itself.
+        reach = np.maximum(np.maximum(distances / self.alpha, cores), self.cores[neighbours])
+        is_fitted = distances[:, 0] == 0
+        best = np.arange(len(reach)), np.where(is_fitted, 0, reach.argmin(axis=1))
+        labels = self.labels[neighbours[best]]
+        with np.errstate(divide="ignore"):
+            return np.where(is_fitted | (1 / reach[best] > np.append(self.thresholds, 0)[labels]), labels, -1)
+
+    def centroids(self, weights: Array) -> Array:
+        members = np.flatnonzero(self.labels >= 0)
+        shares = csr_array((weights[members], (self.labels[members], members)), (len(self.thresholds), len(weights)))
+        sums = shares @ self.rows
+        return np.asarray((sums.toarray() if issparse(sums) else sums) / shares.sum(axis=1)[:, None])
+
+    def medoids(self, weights: Array) -> Array:
+        assert self.rows is not None
+        order, chosen = np.argsort(self.labels, kind="stable"), []
+        for members in np.split(order, self.labels[order].searchsorted(np.arange(len(self.thresholds))))[1:]:
+            distances = self.measure.listed(self.rows[members])
+            assert isinstance(distances, Blocks)
+            sums = [np.einsum("ij,j->i", block, weights[members]) for _, block in distances.blocks()]
+            chosen.append(members[np.concatenate(sums).argmin()])
+        medoids = self.rows[np.array(chosen, np.intp)]
+        return np.asarray(medoids.toarray() if issparse(medoids) else medoids, np.float64)

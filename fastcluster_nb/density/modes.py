@@ -1,0 +1,84 @@
+"""Mean shift (Fukunaga and Hostetler 1975; Comaniciu and Meer 2002): climb from seeds to modes of the density."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastcluster_kernels.arrays import Array
+from fastcluster_kernels.density import index
+from fastcluster_kernels.dispatch import Points, prepare_dense
+from fastcluster_kernels.metrics import Metric
+
+from ..progress import Report
+from .bandwidth import distinct_rows
+
+EUCLIDEAN = Metric("euclidean")
+
+
+class Step(NamedTuple):
+    """The windows of one iteration. One that `ends` has an entry in the climb's ends, and one that `goes_on` a successor."""
+
+    windows: Array
+    seeds: Array  # How many trajectories have met in each.
+    ends: Array
+    goes_on: Array
+    successors: Array
+
+
+class Climb(NamedTuple):
+    """Where the trajectories ended, the weight of their last windows, and the steps there if they were kept."""
+
+    ends: Array
+    weights: Array
+    n_iter: int
+    steps: list[Step]
+
+
+def climb(
+    points: Points, seeds: Array, bandwidth: float, *, gaussian: bool, max_iter: int, keep_steps: bool, report: Report
+) -> Climb:
+    """Move each window to its mean until it all but stops. Windows that meet go on as one."""
+    density, ends, weights, steps = index(points, EUCLIDEAN, direct=True), [], [], []
+    firsts, sets = distinct_rows(seeds)
+    windows, counts = seeds[firsts].astype(np.float64), np.bincount(sets)
+    for n_iter in range(max_iter + 1):
+        report("climbing", len(seeds) - int(counts.sum()), len(seeds))
+        means, weight, alive = density.window_means(
+            prepare_dense(windows, EUCLIDEAN, "seeds"), bandwidth, gaussian=gaussian
+        )
+        goes_on = alive & (np.linalg.norm(means - windows, axis=1) > 1e-3 * bandwidth) & (n_iter < max_iter)
+        ends.append(means[alive & ~goes_on])
+        weights.append(weight[alive & ~goes_on])
+        firsts, sets = distinct_rows(means[goes_on])
+        if keep_steps:
+            steps.append(Step(windows, counts, alive & ~goes_on, goes_on, sets))
+        if not len(sets):
+            break
+        windows, counts = means[goes_on][firsts], np.bincount(sets, counts[goes_on])
+    return Climb(np.concatenate(ends), np.concatenate(weights), n_iter, steps)
+
+
+def strongest(ends: Array, weights: Array, bandwidth: float) -> Array:
+    """The modes: in order of weight, each end that is not within the bandwidth of a mode before it."""
+    ends = ends[np.lexsort((*ends.T[::-1], weights))[::-1]]
+    ends = ends[np.sort(distinct_rows(ends)[0])]
+    around, ranks = index(prepare_dense(ends, EUCLIDEAN), EUCLIDEAN, direct=True), np.arange(len(ends))
+    is_mode, undecided = np.zeros(len(ends), bool), np.ones(len(ends), bool)
+    while undecided.any():
+        first_around = around.least_labels(bandwidth, np.where(undecided, ranks, -1), undecided) == ranks
+        is_mode |= first_around
+        undecided &= around.least_labels(bandwidth, np.where(first_around, 0, -1), undecided) < 0
+    return np.asarray(ends[is_mode])
+
+
+def visited_windows(path: Climb, modes_of_ends: Array) -> tuple[Array, Array, Array]:
+    """Every window of the climb that led to a mode, that mode, and how many trajectories passed through."""
+    windows, labels, counts, later, last = [], [], [], np.empty(0, np.intp), len(modes_of_ends)
+    for step in reversed(path.steps):
+        modes, first = np.full(len(step.windows), -1), last - np.count_nonzero(step.ends)
+        modes[step.ends], modes[step.goes_on] = modes_of_ends[first:last], later[step.successors]
+        windows.append(step.windows[modes >= 0])
+        labels.append(modes[modes >= 0])
+        counts.append(step.seeds[modes >= 0])
+        later, last = modes, first
+    return np.concatenate(windows), np.concatenate(labels), np.concatenate(counts)

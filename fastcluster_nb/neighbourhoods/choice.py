@@ -1,0 +1,114 @@
+"""From an estimator's `metric` and data to the fastest way of answering exactly."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn import metrics
+
+from fastcluster_kernels import pairwise_distances
+from fastcluster_kernels.arrays import Array, Matrix
+from fastcluster_kernels.density import Index, index
+from fastcluster_kernels.dispatch import backend, prepare, prepare_dense
+from fastcluster_kernels.inputs import check_magnitude
+from fastcluster_kernels.metrics import Metric, is_known, resolve
+
+from ..validation import require
+from .listed import BLOCK_SIZE, Blocks, Graph, Listed
+
+Neighbourhoods = Index | Listed
+
+
+class Measure(NamedTuple):
+    """A metric as scikit-learn's estimators take it, with its keyword arguments."""
+
+    metric: str | Callable[..., float]
+    options: dict[str, Any]
+
+    @classmethod
+    def of(cls, metric: Any, metric_params: Any, p: float | None, X: Matrix) -> "Measure":
+        require("metric", metric, isinstance(metric, str) or callable(metric), "a string or a callable")
+        require("metric_params", metric_params, isinstance(metric_params, dict | None), "a dict or None")
+        options = {name: value for name, value in (metric_params or {}).items() if value is not None}
+        if metric in ("minkowski", "p"):
+            options.setdefault("p", 2 if p is None else p)
+        # These two would otherwise be estimated anew from each block.
+        if metric == "seuclidean" and "V" not in options:
+            options["V"] = np.var(X, axis=0, ddof=1)
+        if metric == "mahalanobis" and "VI" not in options:
+            options["VI"] = np.linalg.inv(np.atleast_2d(np.cov(X.T)) if "V" not in options else options.pop("V"))
+        return cls(metric, options)
+
+    @property
+    def is_precomputed(self) -> bool:
+        return self.metric == "precomputed"
+
+    def neighbourhoods(self, X: Matrix, queries: Matrix | None = None) -> Neighbourhoods:
+        """The rows of X around each query, by default around each other. Precomputed queries need no X."""
+        metric, both = self._engine_metric(), [X] if queries is None else [X, queries]
+        if metric and not any(
+            issparse(rows) and rows.shape[1] > max(64, 8 * rows.nnz / rows.shape[0]) for rows in both
+        ):
+            points, *others = (prepare_dense(_dense(rows), metric) for rows in both)
+            return index(points, metric, *others)
+        return self.listed(X, queries)
+
+    def listed(self, X: Matrix, queries: Matrix | None = None) -> Blocks | Graph:
+        """As `neighbourhoods`, without the engine's index."""
+        asked = X if queries is None else queries
+        if self.is_precomputed:
+            _check_distances(asked, square=queries is None)
+            return (
+                Graph(asked, to_itself=queries is None) if issparse(asked) else Blocks(asked.__getitem__, asked.shape)
+            )
+        for rows in (X, asked):
+            check_magnitude(abs(rows).max(), "X", np.inf)
+        to_all = self._distances_to(X)
+
+        def distances(some: Array) -> Array:
+            block = to_all(asked[some].astype(np.float64))
+            if queries is None:
+                block[np.arange(len(some)), some] = 0
+            if not (block >= 0).all():
+                raise ValueError(f"The metric {self.metric!r} gave a distance that is NaN or negative.")
+            return block
+
+        return Blocks(distances, (asked.shape[0], X.shape[0]), X.shape[1])
+
+    def _engine_metric(self) -> Metric | None:
+        if isinstance(self.metric, str) and is_known(self.metric) and set(self.options) <= {"p"}:
+            return resolve(self.metric, **self.options)
+        return None
+
+    def _distances_to(self, X: Matrix) -> Callable[[Matrix], Array]:
+        metric = self._engine_metric()
+        if metric is None:
+            return partial(metrics.pairwise_distances, Y=X, metric=self.metric, **self.options)
+        if metric.is_euclidean or not issparse(X):
+            points, engine = prepare(X, metric), backend("pairwise_distances")
+            return lambda rows: engine.pairwise(points, prepare(_dense(rows), metric), metric).T
+        step = max(1, BLOCK_SIZE // X.shape[1])
+        if metric.name == "manhattan":
+            return partial(metrics.pairwise_distances, Y=X.astype(np.float64), metric="manhattan")
+        return lambda rows: np.hstack(
+            [
+                pairwise_distances(_dense(rows), _dense(X[i : i + step]), metric.name, p=metric.p)
+                for i in range(0, X.shape[0], step)
+            ]
+        )
+
+
+def _dense(rows: Matrix) -> Array:
+    return np.asarray(rows.toarray() if issparse(rows) else rows)
+
+
+def _check_distances(matrix: Matrix, *, square: bool) -> None:
+    if square and matrix.shape[0] != matrix.shape[1]:
+        raise ValueError(f"A precomputed distance matrix must be square, but its shape is {matrix.shape}.")
+    least = (matrix.data if issparse(matrix) else matrix).min(initial=0)
+    if np.isnan(least):
+        raise ValueError("The precomputed distance matrix contains NaN.")
+    if least < 0:
+        raise ValueError("Negative values in data passed as precomputed distances.")

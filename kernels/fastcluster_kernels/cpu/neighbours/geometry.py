@@ -1,0 +1,136 @@
+"""Chooses how a data set is searched, from the data: which coordinates the tree holds, and which screen."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...arrays import Array
+from ...metrics import Metric
+from .. import host, pool
+from ..compiler import kernel
+from ..pool import claimed
+from ..rows import DenseRows, factor_of
+from ..screens import ByteScreen, FloatScreen, scale_for
+from ..screens.panel import Panel
+from ..simd import allocate, at, fma, load, minimum, on_stack, splat, store
+from ..simd.bytewise import PAIRED
+from .gauges import gauge_for
+from .spaces import DIRECT_LEAF, SCREENED_LEAF, DirectSpace, Queries, ScreenedSpace, Space
+from .tree import Tree, build, new_columns
+
+if TYPE_CHECKING:
+    from ..points import Points
+
+_SKETCH = 12  # The principal directions that the tree of a screened space holds. Up to here, nothing is screened.
+_WORTH_SCREENING = 3e7  # Pairs × features.
+_BLOCK = 8 * SCREENED_LEAF
+
+
+class Geometry:
+    """Builds spaces over a data set, for queries among its own rows or among `others`."""
+
+    def __init__(self, points: Points, metric: Metric, others: Points | None, *, direct: bool) -> None:
+        self._points, self._metric, d = points, metric, points.n_features
+        both = [points] if others is None else [points, others]
+        self._magnitude = max(each.extremes.greatest for each in both)
+        self.gauge = gauge_for(metric, d, self._magnitude)
+        # Zero rows have no place on the sphere; only a screened space's direct distances know of them.
+        has_zeros = points.spherical and not all(each.rows.factors.all() for each in both)
+        worthwhile = d > _SKETCH and len(points) * len(both[-1]) * d > _WORTH_SCREENING
+        self._screened = metric.is_euclidean and not direct and (worthwhile or has_zeros)
+        self._basis = _principal_directions(points) if self._screened else np.empty((0, _SKETCH))
+        self._narrow = any(each.dtype == np.float32 for each in both)
+        self._in_bytes: bool | None = None
+        self._screens: dict[Points, FloatScreen | ByteScreen] = {}
+
+    def tree(self, points: Points, rows: Array | None = None) -> Tree:
+        """A tree over all the rows, or over some in ascending order."""
+        order = np.arange(len(points), dtype=np.int32) if rows is None else rows.astype(np.int32)
+        n, d, dense = len(order), points.n_features, _dense(points)
+        if self._metric.name == "haversine":
+            columns = new_columns(3, n)
+            latitudes, longitudes = dense.values[order].astype(np.float64).T
+            across = np.cos(latitudes)
+            columns[:, :n] = across * np.cos(longitudes), across * np.sin(longitudes), np.sin(latitudes)
+        else:
+            columns = new_columns(_SKETCH if self._screened else d, n)
+            origin = self._points.origin if self._screened else np.empty(0)
+            pool.run(_fill_columns, pool.blocks(n, _BLOCK), 4 * n * d, dense, order, origin, self._basis, columns)
+        tree = build(columns, order, SCREENED_LEAF if self._screened else DIRECT_LEAF)
+        if self._screened:  # Make room for the rounding of the projection.
+            tree.boxes[...] += np.array([-1, 1]) * (2.0**-46 * d * np.sqrt(d) * self._points.extremes.greatest)
+        return tree
+
+    def space(self, tree: Tree, queries: Tree, query_points: Points) -> Space:
+        """For searching a tree over some of the data set's rows, with the points of a tree over `query_points`."""
+        asked = Queries(queries.columns, queries.order)
+        if not self._screened:
+            return DirectSpace(tree, self.gauge, asked)
+        points, rows = self._points, _dense(self._points)
+        if self._in_bytes is None:
+            self._in_bytes = _bytes_pay(points, tree, len(query_points))
+        if query_points not in self._screens:
+            scale = scale_for(self._magnitude, np.float32 if self._narrow else np.float64)
+            kind = ByteScreen if self._in_bytes else FloatScreen
+            self._screens[query_points] = kind.of(_dense(query_points), points.origin, scale)
+        screen = self._screens[query_points]
+        panel, cost = screen.panel(len(tree.order)), 4 * len(tree.order) * points.n_features
+        pool.run(_fill_panel, pool.blocks(len(tree.order), _BLOCK), cost, rows, tree.order, screen, panel)
+        return ScreenedSpace(tree, self.gauge, asked, rows, panel, _dense(query_points), screen, query_points is points)
+
+
+def _dense(points: Points) -> DenseRows:
+    assert isinstance(points.rows, DenseRows)
+    return points.rows
+
+
+def _principal_directions(points: Points) -> Array:
+    """Orthonormal columns, near those of most variance. Any would be right: projecting never lengthens a distance."""
+    sample = points.dense(np.arange(0, len(points), len(points) // 256 + 1)) - points.origin
+    sample /= (
+        np.abs(sample).max(axis=1, keepdims=True).clip(np.median(np.abs(sample).max(axis=1)) or 1)
+    )  # Tame outliers.
+    basis = np.random.default_rng(0).normal(size=(points.n_features, min(_SKETCH, points.n_features)))
+    for _ in range(4):  # einsum keeps BLAS threads from spinning beside ours.
+        heights = np.einsum("ij,kj->ki", sample, np.ascontiguousarray(basis.T))
+        basis = np.linalg.qr(np.einsum("ki,ij->kj", heights, sample).T)[0]
+    return np.ascontiguousarray(np.pad(basis, [(0, 0), (0, _SKETCH - basis.shape[1])]))
+
+
+def _bytes_pay(points: Points, tree: Tree, n_queries: int) -> bool:
+    """Whether bytes are much faster here, and fine enough to tell apart the points of a leaf."""
+    n, d = len(tree.order), points.n_features
+    if not host.BYTE_PRODUCTS or d < (64 if PAIRED else 32) or min(n, n_queries) < 4 * SCREENED_LEAF:
+        return False
+    starts = np.unique(np.linspace(0, n // SCREENED_LEAF - 1, 16).astype(int)) * SCREENED_LEAF
+    leaves = points.dense(tree.order[starts[:, None] + np.arange(SCREENED_LEAF)].ravel()).reshape(len(starts), -1, d)
+    squares = np.square(leaves[:, 1:] - leaves[:, :1]).sum(axis=2)
+    spread = np.median(squares, axis=1) - squares.min(axis=1)
+    error = np.square(leaves[:, 0] - points.origin).sum(axis=1) * (0.025 if PAIRED else 0.012)
+    return bool(np.mean(error < 0.6 * spread) > 0.6)
+
+
+@kernel
+def _fill_columns(tickets: Array, rows: DenseRows, order: Array, origin: Array, basis: Array, columns: Array) -> None:
+    """Store the rows by column: as they are, or centred and projected on a basis if there is one."""
+    sketch = on_stack(np.float64, 1, _SKETCH)
+    for block in claimed(tickets):
+        for position in range(block * _BLOCK, minimum((block + 1) * _BLOCK, len(order))):
+            i, sums = at(order, position), splat(0.0, _SKETCH)
+            factor = factor_of(rows.factors, i)
+            for j in range(len(basis)):
+                sums = fma(load(basis, (j, 0), _SKETCH), at(rows.values, (i, j)) * factor - origin[j], sums)
+            store(sketch, 0, sums)
+            for j in range(len(columns)):
+                columns[j, position] = at(sketch, j) if len(basis) else at(rows.values, (i, j)) * factor
+
+
+@kernel
+def _fill_panel(tickets: Array, rows: DenseRows, order: Array, screen: FloatScreen | ByteScreen, panel: Panel) -> None:
+    row = allocate(np.float64, (1, rows.values.shape[1]))
+    for block in claimed(tickets):
+        for position in range(block * _BLOCK, minimum((block + 1) * _BLOCK, len(order))):
+            rows.copy_to(at(order, position), row, 0)
+            screen.encode(row, 0, panel, position)

@@ -1,0 +1,186 @@
+"""A data set indexed for neighbourhood queries. Arguments and results go by row; positions stay inside."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...arrays import Array
+from ...metrics import Metric
+from .. import pool
+from .components import components
+from .gauges import rank_within, to_distances
+from .geometry import Geometry
+from .k_nearest import KNearest
+from .reachability import reachability_order
+from .spaces import Space
+from .spanning_tree import spanning_tree
+from .tree import ABSENT, LEAST, SUM, Tree, summarise
+from .walk import walk
+from .windows import Vote, WindowSum
+from .within import Collect, LeastLabel, Weigh, copy_lists, sort_lists
+
+if TYPE_CHECKING:
+    from ..points import Points
+
+
+class Index:
+    """Answers questions about the dense `points` around each of `queries`, which by default are those points.
+
+    A radius includes its boundary, and a point is its own neighbour.
+    """
+
+    def __init__(self, points: Points, metric: Metric, queries: Points | None = None, *, direct: bool = False) -> None:
+        self._points, self._metric, self._queries = points, metric, points if queries is None else queries
+        self._geometry = Geometry(points, metric, queries, direct=direct)
+        self._tree = self._geometry.tree(points)
+        self._query_tree = self._tree if queries is None else self._geometry.tree(queries)
+        self._everyone = np.arange(len(self._queries), dtype=np.uint32)
+
+    def __len__(self) -> int:
+        return len(self._points)
+
+    @cached_property
+    def _space(self) -> Space:
+        return self._geometry.space(self._tree, self._query_tree, self._queries)
+
+    def nearest(self, k: int) -> tuple[Array, Array]:
+        """The row numbers of the k nearest points, nearest first, and their distances."""
+        lists = KNearest.of(len(self._queries), k, kept=k, by_row=True)
+        walk(self._space, lists, self._everyone)
+        return np.right_shift(lists.ids, 32, out=lists.ids), to_distances(self._geometry.gauge, lists.keys)
+
+    def kth_distances(self, k: int) -> Array:
+        """The distance to the k-th nearest point."""
+        lists = KNearest.of(len(self._queries), k, kept=0, by_row=True)
+        walk(self._space, lists, self._everyone)
+        return to_distances(self._geometry.gauge, lists.last)
+
+    def neighbours(self, radius: float, *, sort: bool) -> tuple[Array, Array, Array]:
+        """The points within a radius, as (where each query's list starts, row numbers, distances)."""
+        space, rank, m = self._space, self._rank(radius), len(self._queries)
+
+        def collect(sizes: Array, positions: Array) -> Collect:
+            starts = np.concatenate(([0], np.cumsum(sizes)))
+            lists = Collect(rank, starts, np.zeros(m, np.int64), np.empty(starts[-1], np.int64), np.empty(starts[-1]))
+            walk(space, lists, positions)
+            return lists
+
+        # A sample sizes the lists. Only the queries that overflow theirs are searched for a second time.
+        sample = self._everyone[:: max(32, m // 512)].copy()
+        counts = collect(np.zeros(m, np.int64), sample).counts[self._query_tree.order[sample]]
+        size = int(min(1.5 * counts.max(), 3 * counts.mean())) + 4
+        draft = collect(np.full(m, size), self._everyone)
+        lists = collect(draft.counts, self._everyone[draft.counts[self._query_tree.order] > size])
+        pool.run(copy_lists, pool.blocks(m, 256), 4 * len(lists.rows), draft, lists)
+        if sort:
+            pool.run(sort_lists, pool.blocks(m, 256), 100 * len(lists.rows), lists)
+        return lists.starts, lists.rows, to_distances(self._geometry.gauge, lists.ranks)
+
+    def has_weight(self, radius: float, least: float, weights: Array | None) -> Array:
+        """Whether the points within a radius weigh at least so much; each weighs 1 by default."""
+        ordered = np.empty(0) if weights is None else weights[self._tree.order]
+        enough = float(least) if ordered.min(initial=0) >= 0 else np.inf
+        by_node = np.empty(0)
+        if enough > 32 * (1 if weights is None else ordered.mean()):
+            by_node = summarise(self._tree, np.ones(len(self)) if weights is None else ordered, SUM)
+        weigh = Weigh(self._rank(radius), enough, ordered, by_node, np.empty(len(self._queries)))
+        walk(self._space, weigh, self._everyone)
+        return self._by_row(weigh.totals >= least)
+
+    def components(self, radius: float, members: Array) -> Array:
+        """For each member, a row that stands for all the members that steps within a radius lead to; else -1."""
+        found = np.full(len(self), -1, np.int32)
+        if members.any():
+            tree = self._tree_for(members)
+            roots = components(
+                self._geometry.space(tree, tree, self._points) if tree is not self._tree else self._space,
+                self._rank(radius),
+                members[tree.order],
+            )
+            found[tree.order] = np.where(roots == ABSENT, -1, tree.order[roots])
+        return found
+
+    def least_labels(self, radius: float, labels: Array, asked: Array | None = None) -> Array:
+        """The least label within a radius of each query, or of those `asked`; else -1. Label -1 is none."""
+        found, present = np.full(len(self._queries), -1, np.int64), labels >= 0
+        positions = self._everyone if asked is None else self._everyone[asked[self._query_tree.order]]
+        if present.any() and len(positions):
+            tree = self._tree_for(present)
+            space = self._space if tree is self._tree else self._geometry.space(tree, self._query_tree, self._queries)
+            ordered = labels[tree.order].astype(np.float64)
+            ordered[ordered < 0] = np.inf
+            walk(space, LeastLabel(self._rank(radius), ordered, summarise(tree, ordered, LEAST), found), positions)
+        return found
+
+    def spanning_tree(self, min_samples: int, alpha: float) -> tuple[Array, Array, Array]:
+        """The core distances, and the minimum spanning tree under mutual reachability as (pairs, weights)."""
+        cores, pairs, weights = spanning_tree(self._space, min_samples, float(alpha))
+        return self._by_row(cores), self._tree.order[pairs], weights
+
+    def reachability(self, min_samples: int, max_eps: float) -> tuple[Array, Array, Array, Array]:
+        """The ordering, core distances, reachability and predecessors of OPTICS."""
+        cores, turns, values, sources = reachability_order(self._space, min_samples, float(max_eps))
+        ordering = self._tree.order[turns].astype(np.intp)
+        reachability, predecessors = np.empty(len(self)), np.empty(len(self), np.intp)
+        reachability[ordering], predecessors[ordering] = values, np.where(sources < 0, -1, self._tree.order[sources])
+        return ordering, self._by_row(cores), reachability, predecessors
+
+    def window_means(self, centres: Points, bandwidth: float, *, gaussian: bool) -> tuple[Array, Array, Array]:
+        """The mean of a flat or Gaussian window at each centre, its weight, and whether it holds a point.
+
+        The index must be Euclidean and `direct`.
+        """
+        tree, m, origin = self._geometry.tree(centres), len(centres), self._tree.columns[:, len(self) // 2].copy()
+        space, everyone = self._geometry.space(self._tree, tree, centres), np.arange(m, dtype=np.uint32)
+        sums = np.empty((m, len(origin) + 1))
+        if gaussian:
+            # Weights are relative to the nearest point's. Those left out sum to less than its rounding.
+            nearest, decay = KNearest.of(m, 1, kept=0), -0.5 / bandwidth / bandwidth
+            walk(space, nearest, everyone)
+            window = WindowSum((38 + np.log(len(self))) / -decay, decay, nearest.last, origin, np.empty((0, 0)), sums)
+        else:
+            window = WindowSum(self._rank(bandwidth), 0.0, np.empty(0), origin, self._node_sums, sums)
+        walk(space, window, everyone, nearest_first=False)
+        weights, occupied = sums[:, -1:], sums[:, -1] > 0
+        means = (sums[:, :-1] + origin * weights) / np.where(weights > 0, weights, 1)
+        if gaussian:
+            weights[tree.order, 0] *= np.exp(window.decay * window.nearest)
+        return means, weights[:, 0], occupied
+
+    def votes(self, radius: float, labels: Array, weights: Array) -> Array:
+        """The label with the most weight within a radius of each query, the lowest on ties; else -1."""
+        order, winners = self._tree.order, np.empty(len(self._queries), np.int64)
+        vote = Vote(
+            self._rank(radius),
+            int(labels.max()) + 1,
+            labels[order].astype(np.int64),
+            weights[order].astype(np.float64),
+            winners,
+        )
+        walk(self._space, vote, self._everyone)
+        return winners
+
+    @cached_property
+    def _node_sums(self) -> Array:
+        columns = self._tree.columns[:, : len(self)]
+        lines = [*(columns - columns[:, len(self) // 2, None]), np.ones(len(self))]
+        return np.column_stack([summarise(self._tree, line, SUM) for line in lines])
+
+    def _rank(self, radius: float) -> float:
+        # Unit vectors round, which must not put a pair that is exactly on the boundary outside it.
+        slack = {"cosine": 1e-15 * np.sqrt(min(radius, 2)), "haversine": 5e-16}.get(self._metric.name, 0)
+        return rank_within(self._geometry.gauge, float(radius + slack))
+
+    def _tree_for(self, members: Array) -> Tree:
+        """A tree that holds the members: one of their own, unless they are most of the points."""
+        if 2 * np.count_nonzero(members) > len(members):
+            return self._tree
+        return self._geometry.tree(self._points, np.flatnonzero(members))
+
+    def _by_row(self, values: Array) -> Array:
+        ordered = np.empty_like(values)
+        ordered[self._query_tree.order] = values
+        return ordered

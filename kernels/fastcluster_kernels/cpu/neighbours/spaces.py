@@ -1,0 +1,196 @@
+"""How a *packet*, one query per lane, is measured against the points of a leaf.
+
+`measure` writes a line of `packet.ranks` per point, exact wherever it is within the lane's limit, and returns as
+bits the lines that have such a lane. Few dimensions take direct differences; many go through a screen first.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Array
+from ..compiler import inline
+from ..queues import Batch
+from ..rows import DenseRows
+from ..screens import ByteScreen, FloatScreen
+from ..screens.panel import CHUNK, TILE_LINES, TINY, UP, Panel, tile_in
+from ..simd import Vector, at, bits, convert, fma, load, maximum, minimum, on_stack, splat, store, where
+from ..tile import WIDTH
+from .gauges import Gauge, Powers
+from .tree import ABSENT, Tree
+
+DIRECT_LANES = DIRECT_LEAF = 16
+SCREENED_LANES, SCREENED_LEAF = 64, CHUNK
+
+
+class Queries(NamedTuple):
+    """Points in the order of some tree, so that neighbours in a packet are neighbours in space."""
+
+    columns: Array
+    order: Array
+
+
+class Tags(NamedTuple):
+    """A tag per position and per node; both are empty if no point is to be skipped."""
+
+    points: Array
+    nodes: Array
+
+
+class Packet(NamedTuple):
+    """A thread's room for one vector of queries. Every array has a column per lane."""
+
+    positions: Array
+    rows: Array
+    tags: Array
+    limits: Array  # The greatest rank that is still of interest; negative once none is.
+    columns: Array
+    ranks: Array
+    notes: Array  # The visitor's.
+    tiles: Array  # The space's.
+
+
+class DirectSpace(NamedTuple):
+    tree: Tree
+    gauge: Gauge
+    queries: Queries
+
+    @property
+    def lanes(self) -> int:
+        return DIRECT_LANES
+
+    @property
+    def list_length(self) -> int:
+        """How many neighbours to keep per point, to spare later searches. More pay where searches cost more."""
+        return min(16, 8 + len(self.tree.columns) // 2)
+
+    @property
+    def pair_cost(self) -> float:
+        return (2 + len(self.tree.columns)) * (10 if isinstance(self.gauge, Powers) else 0.25)
+
+    @inline
+    def zero(self) -> Vector:
+        return splat(0.0, DIRECT_LANES)
+
+    @inline
+    def tile_lines(self) -> int:
+        return 0
+
+    @inline
+    def enter(self, packet: Packet) -> None:
+        pass
+
+    @inline
+    def nearest_in(self, packet: Packet, node: int) -> Vector:
+        return _rank_to_box(self.gauge, self.tree.boxes, node, packet, self.zero())
+
+    @inline
+    def farthest_in(self, packet: Packet, node: int) -> Vector:
+        ranks, d = self.zero(), len(packet.columns)
+        for j in range(d):
+            x = load(packet.columns, j * DIRECT_LANES, DIRECT_LANES)
+            low, high = at(self.tree.boxes, 2 * (node * d + j)), at(self.tree.boxes, 2 * (node * d + j) + 1)
+            ranks = self.gauge.step(ranks, maximum(x - low, high - x), 0.0)
+        return ranks
+
+    @inline
+    def measure(self, packet: Packet, begin: int, end: int, limits: Vector, tags: Tags) -> int:
+        columns, lines = self.tree.columns, 0
+        for position in range(begin, end):
+            ranks, tag = self.zero(), at(tags.points, position) if len(tags.points) else 0
+            if tag != ABSENT:
+                for j in range(len(columns)):
+                    x = load(packet.columns, j * DIRECT_LANES, DIRECT_LANES)
+                    ranks = self.gauge.step(ranks, x, at(columns, (j, position)))
+                if len(tags.points):
+                    ranks = where(load(packet.tags, 0, DIRECT_LANES) == tag, np.inf, ranks)
+                store(packet.ranks, (position - begin) * DIRECT_LANES, ranks)
+                lines |= (bits(ranks <= limits) != 0) << position - begin
+        return lines
+
+
+class ScreenedSpace(NamedTuple):
+    """The tree holds a sketch of the rows, and `panel` the rows themselves in the tree's order."""
+
+    tree: Tree
+    gauge: Gauge
+    queries: Queries
+    rows: DenseRows
+    panel: Panel
+    query_rows: DenseRows
+    screen: FloatScreen | ByteScreen  # Of the query rows.
+    same_rows: bool
+
+    @property
+    def lanes(self) -> int:
+        return SCREENED_LANES
+
+    @property
+    def list_length(self) -> int:
+        return 16
+
+    @property
+    def pair_cost(self) -> float:
+        return self.screen.costs[1]
+
+    @inline
+    def zero(self) -> Vector:
+        return splat(0.0, SCREENED_LANES)
+
+    @inline
+    def tile_lines(self) -> int:
+        """A packet has several tiles, which share each leaf while it is in cache."""
+        return (TILE_LINES + self.screen.height()) * (SCREENED_LANES // WIDTH)
+
+    @inline
+    def enter(self, packet: Packet) -> None:
+        height, row_numbers = TILE_LINES + self.screen.height(), packet.rows
+        for part in range(SCREENED_LANES // WIDTH):
+            tile = tile_in(packet.tiles[part * height : (part + 1) * height])
+            self.screen.gather(Batch(row_numbers, part * WIDTH, WIDTH, 0), tile)
+
+    @inline
+    def nearest_in(self, packet: Packet, node: int) -> Vector:
+        return _rank_to_box(self.gauge, self.tree.boxes, node, packet, self.zero()) * (1 - 2.0**-36)
+
+    @inline
+    def farthest_in(self, packet: Packet, node: int) -> Vector:
+        return self.zero() + np.inf  # A sketch gives no upper bound.
+
+    @inline
+    def measure(self, packet: Packet, begin: int, end: int, limits: Vector, tags: Tags) -> int:
+        height, row_numbers, scale, lines = TILE_LINES + self.screen.height(), packet.rows, self.screen.scale, 0
+        screened, wanted = on_stack(np.float32, 1, SCREENED_LANES), bits(limits >= 0)
+        store(screened, 0, where(limits >= 0, fma(convert(limits * scale * scale, np.float32), UP, TINY), -np.inf))
+        for part in range(SCREENED_LANES // WIDTH):
+            if not wanted >> part * WIDTH & ~(-2 << WIDTH - 1):
+                continue
+            tile, batch = (
+                tile_in(packet.tiles[part * height : (part + 1) * height]),
+                Batch(row_numbers, part * WIDTH, WIDTH, 0),
+            )
+            self.screen.score(batch, tile, self.panel, begin, end)
+            for hit in range(batch.hits(tile.scores, end - begin, load(screened, part * WIDTH, WIDTH), tile.hits)):
+                line, lane = at(tile.hits, hit) // WIDTH, part * WIDTH + at(tile.hits, hit) % WIDTH
+                tag = at(tags.points, begin + line) if len(tags.points) else 0
+                if tag != ABSENT and tag != at(packet.tags, lane):
+                    if not lines >> line & 1:
+                        store(packet.ranks, line * SCREENED_LANES, self.zero() + np.inf)
+                        lines |= 1 << line
+                    query, row = at(row_numbers, lane), at(self.tree.order, begin + line)
+                    rank = self.query_rows.squared_distance_to_row(query, self.rows, row)
+                    packet.ranks[line, lane] = 0.0 if self.same_rows and query == row else rank
+        return lines
+
+
+Space = DirectSpace | ScreenedSpace
+
+
+@inline
+def _rank_to_box(gauge: Gauge, boxes: Array, node: int, packet: Packet, zero: Vector) -> Vector:
+    ranks, d = zero, len(packet.columns)
+    for j in range(d):
+        x = load(packet.columns, j * len(zero), zero)
+        low, high = at(boxes, 2 * (node * d + j)), at(boxes, 2 * (node * d + j) + 1)
+        ranks = gauge.step(ranks, x - minimum(maximum(x, low), high), 0.0)
+    return ranks

@@ -1,0 +1,161 @@
+"""The one traversal: a packet of queries goes down the tree together, and a *visitor* says what it is after.
+
+A visitor is a named tuple with these methods. Lanes are passed as bits, and it keeps its state in `packet.notes`.
+
+- `note_lines()`: how many lines of notes it needs.
+- `begin(space, packet)` sets the notes and `packet.limits`.
+- `wanted(space, packet, node, ranks, lanes)` returns which lanes must go into a node that is `ranks` away.
+- `take(space, packet, position, ranks, within)` sees a point that is within the limit where `within` holds.
+- `end(space, packet, count)` writes the results of the first `count` lanes.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ...arrays import Array
+from .. import pool
+from ..compiler import inline, kernel
+from ..pool import claimed
+from ..simd import (
+    Vector,
+    allocate,
+    at,
+    bits,
+    load,
+    lookup,
+    lowest_bit,
+    mask_of,
+    minimum,
+    on_stack,
+    recast,
+    store,
+    where,
+)
+from ..tile import WIDTH
+from .spaces import SCREENED_LEAF, Packet, Space, Tags
+from .tree import ABSENT, AXIS, BEGIN, END, RIGHT, UNTAGGED
+
+NO_TAGS = Tags(np.empty(0, np.int32), np.empty(0, np.int32))
+FAR = np.finfo(np.float64).max
+"""The limit of a query that has none. Infinite ranks mark points to skip, so they lie beyond it."""
+
+
+def walk(
+    space: Space,
+    visitor: Any,
+    positions: Array,
+    tags: Tags = NO_TAGS,
+    *,
+    own_tags: bool = False,
+    nearest_first: bool = True,
+) -> None:
+    """Take the queries at these positions through the tree. With `own_tags`, each skips points tagged as it is."""
+    # How much the tree will prune is unknown, so blocks are sized for the worst.
+    worst = len(space.tree.order) * space.pair_cost
+    size = space.lanes * max(1, min(16, len(positions) // (32 * space.lanes), int(2e8 / worst / space.lanes)))
+    cost = len(positions) * (300 + worst)
+    pool.run(
+        _walk, pool.blocks(len(positions), size), cost, space, visitor, positions, size, tags, own_tags, nearest_first
+    )
+
+
+@kernel
+def _walk(
+    tickets: Array,
+    space: Space,
+    visitor: Any,
+    positions: Array,
+    size: int,
+    tags: Tags,
+    own_tags: bool,
+    nearest_first: bool,
+) -> None:
+    lanes = len(space.zero())
+    room = allocate(np.float64, (packet_lines(space, visitor), lanes))
+    packet = packet_in(space, room, allocate(np.float32, (space.tile_lines(), WIDTH)))
+    for block in claimed(tickets):
+        end = minimum((block + 1) * size, len(positions))
+        for start in range(block * size, end, lanes):
+            search(
+                space, visitor, packet, positions[start : minimum(start + lanes, end)], tags, own_tags, nearest_first
+            )
+
+
+@inline
+def packet_lines(space: Space, visitor: Any) -> int:
+    return int(4 + SCREENED_LEAF + len(space.tree.columns) + visitor.note_lines())
+
+
+@inline
+def packet_in(space: Space, room: Array, tiles: Array) -> Packet:
+    notes = 4 + SCREENED_LEAF + len(space.tree.columns)
+    positions, rows, tags = recast(room[0], np.uint32), recast(room[1], np.uint32), recast(room[2], np.int32)
+    return Packet(positions, rows, tags, room[3], room[4 + SCREENED_LEAF : notes], room[4:], room[notes:], tiles)
+
+
+@inline
+def search(
+    space: Space, visitor: Any, packet: Packet, positions: Array, tags: Tags, own_tags: bool, nearest_first: bool
+) -> None:
+    """Answer up to one vector of queries."""
+    zero, nodes, count = space.zero(), space.tree.nodes, len(positions)
+    for lane in range(len(zero)):
+        packet.positions[lane] = position = at(positions, minimum(lane, count - 1))
+        packet.rows[lane] = at(space.queries.order, position)
+        packet.tags[lane] = at(tags.points, position) if own_tags else UNTAGGED
+        for j in range(len(packet.columns)):
+            packet.columns[j, lane] = at(space.queries.columns, (j, position))
+    space.enter(packet)
+    visitor.begin(space, packet)
+
+    stack, depth = on_stack(np.int64, 40, 2), 1  # A node and the lanes that may need it.
+    stack[0, 0], stack[0, 1] = 0, ~(-2 << count - 1)
+    while depth:
+        depth -= 1
+        node, lanes, limits = at(stack, (depth, 0)), at(stack, (depth, 1)), load(packet.limits, 0, zero)
+        lanes &= bits(limits >= 0)
+        if len(tags.nodes):
+            tag = at(tags.nodes, node)
+            lanes &= bits(load(packet.tags, 0, zero) != tag) if tag != ABSENT else 0
+        if not lanes:
+            continue
+        ranks = space.nearest_in(packet, node)
+        lanes &= bits(ranks <= limits)
+        lanes = visitor.wanted(space, packet, node, ranks, lanes) if lanes else 0
+        if not lanes:
+            continue
+
+        right = at(nodes, (node, RIGHT))
+        if right:
+            axis = at(nodes, (node, AXIS))
+            swap = nearest_first & (
+                at(packet.columns, (axis, lowest_bit(lanes))) > at(space.tree.boxes, (node + 1, axis, 1))
+            )
+            stack[depth, 0], stack[depth + 1, 0] = node + 1 if swap else right, right if swap else node + 1
+            stack[depth, 1] = stack[depth + 1, 1] = lanes
+            depth += 2
+            continue
+        begin, live = at(nodes, (node, BEGIN)), mask_of(lanes, zero)
+        lines = space.measure(packet, begin, at(nodes, (node, END)), where(live, limits, -1), tags)
+        while lines:
+            line, lines = lowest_bit(lines), lines & lines - 1
+            ranks = load(packet.ranks, line * len(zero), zero)
+            visitor.take(space, packet, begin + line, ranks, live & (ranks <= load(packet.limits, 0, zero)))
+    visitor.end(space, packet, count)
+
+
+@inline
+def note(packet: Packet, line: int, like: Vector) -> Vector:
+    return load(packet.notes, line * len(like), like)
+
+
+@inline
+def set_note(packet: Packet, line: int, vector: Vector) -> None:
+    store(packet.notes, line * len(vector), vector)
+
+
+@inline
+def per_query(values: Array, packet: Packet, like: Vector) -> Vector:
+    """Each lane's element of an array that has one per position."""
+    return lookup(values, 0, load(packet.positions, 0, like))

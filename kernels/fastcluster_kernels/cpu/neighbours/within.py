@@ -1,0 +1,155 @@
+"""Visitors of all points within a radius, which is given as a rank."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Array
+from ..compiler import inline, kernel
+from ..pool import claimed
+from ..rows import factor_of
+from ..selection import sift, sort_heap
+from ..simd import Vector, at, bits, load, lowest_bit, mask_of, minimum, recast, splat, store, where
+from .spaces import Packet, Space
+from .walk import note, set_note
+
+
+class Weigh(NamedTuple):
+    """Sums the weights in reach into `totals`, by position, and stops a query once it has `enough`."""
+
+    radius: float
+    enough: float
+    weights: Array
+    node_weights: Array
+    totals: Array
+
+    @inline
+    def note_lines(self) -> int:
+        return 1
+
+    @inline
+    def begin(self, space: Space, packet: Packet) -> None:
+        set_note(packet, 0, space.zero())
+        store(packet.limits, 0, space.zero() + self.radius)
+
+    @inline
+    def wanted(self, space: Space, packet: Packet, node: int, ranks: Vector, lanes: int) -> int:
+        if len(self.node_weights):  # A node that is wholly in reach is taken whole.
+            whole = lanes & bits(space.farthest_in(packet, node) <= self.radius)
+            self.gain(packet, where(mask_of(whole, ranks), at(self.node_weights, node), space.zero()))
+            return lanes & ~int(whole)
+        return lanes
+
+    @inline
+    def take(self, space: Space, packet: Packet, position: int, ranks: Vector, within: Vector) -> None:
+        self.gain(packet, where(within, factor_of(self.weights, position), space.zero()))
+
+    @inline
+    def gain(self, packet: Packet, weights: Vector) -> None:
+        totals = note(packet, 0, weights) + weights
+        set_note(packet, 0, totals)
+        store(packet.limits, 0, where(totals >= self.enough, -1, splat(self.radius, weights)))
+
+    @inline
+    def end(self, space: Space, packet: Packet, count: int) -> None:
+        for lane in range(count):
+            self.totals[at(packet.positions, lane)] = at(packet.notes, lane)
+
+
+class LeastLabel(NamedTuple):
+    """Writes the least label in reach to `found`, by row, or -1. Labels are floats, and infinite where absent."""
+
+    radius: float
+    labels: Array
+    node_labels: Array
+    found: Array
+
+    @inline
+    def note_lines(self) -> int:
+        return 1
+
+    @inline
+    def begin(self, space: Space, packet: Packet) -> None:
+        set_note(packet, 0, space.zero() + np.inf)
+        store(packet.limits, 0, space.zero() + self.radius)
+
+    @inline
+    def wanted(self, space: Space, packet: Packet, node: int, ranks: Vector, lanes: int) -> int:
+        return lanes & int(bits(note(packet, 0, ranks) > at(self.node_labels, node)))
+
+    @inline
+    def take(self, space: Space, packet: Packet, position: int, ranks: Vector, within: Vector) -> None:
+        best = note(packet, 0, ranks)
+        set_note(packet, 0, where(within, minimum(best, at(self.labels, position)), best))
+
+    @inline
+    def end(self, space: Space, packet: Packet, count: int) -> None:
+        for lane in range(count):
+            label = at(packet.notes, lane)
+            self.found[at(packet.rows, lane)] = label if label < np.inf else -1
+
+
+class Collect(NamedTuple):
+    """Counts each row's neighbours, and lists as many as fit between `starts[row]` and `starts[row + 1]`."""
+
+    radius: float
+    starts: Array
+    counts: Array
+    rows: Array
+    ranks: Array
+
+    @inline
+    def note_lines(self) -> int:
+        return 3
+
+    @inline
+    def begin(self, space: Space, packet: Packet) -> None:
+        width, places = len(space.zero()), recast(packet.notes[1:], np.int64)
+        for lane in range(width):
+            places[lane], places[width + lane] = (
+                self.starts[at(packet.rows, lane)],
+                self.starts[at(packet.rows, lane) + 1],
+            )
+        store(packet.limits, 0, space.zero() + self.radius)
+
+    @inline
+    def wanted(self, space: Space, packet: Packet, node: int, ranks: Vector, lanes: int) -> int:
+        return lanes
+
+    @inline
+    def take(self, space: Space, packet: Packet, position: int, ranks: Vector, within: Vector) -> None:
+        places, row = recast(packet.notes[1:], np.int64), at(space.tree.order, position)
+        cursors = load(places, 0, ranks)
+        lanes = bits(within & (cursors < load(places, len(ranks), ranks)))
+        set_note(packet, 0, ranks)
+        while lanes:
+            lane, lanes = lowest_bit(lanes), lanes & lanes - 1
+            self.rows[at(places, lane)], self.ranks[at(places, lane)] = row, at(packet.notes, lane)
+        store(places, 0, where(within, cursors + 1, cursors))
+
+    @inline
+    def end(self, space: Space, packet: Packet, count: int) -> None:
+        for lane in range(count):
+            row = at(packet.rows, lane)
+            self.counts[row] = at(recast(packet.notes[1:], np.int64), lane) - self.starts[row]
+
+
+@kernel
+def copy_lists(tickets: Array, source: Collect, target: Collect) -> None:
+    """Copy the lists that fitted in `source`."""
+    for block in claimed(tickets):
+        for row in range(block * 256, minimum((block + 1) * 256, len(source.counts))):
+            start, place, count = source.starts[row], target.starts[row], source.counts[row]
+            for entry in range(count if start + count <= source.starts[row + 1] else 0):
+                target.rows[place + entry] = at(source.rows, start + entry)
+                target.ranks[place + entry] = at(source.ranks, start + entry)
+
+
+@kernel
+def sort_lists(tickets: Array, lists: Collect) -> None:
+    for block in claimed(tickets):
+        for row in range(block * 256, minimum((block + 1) * 256, len(lists.counts))):
+            start, size = lists.starts[row], lists.starts[row + 1] - lists.starts[row]
+            for hole in range(size // 2 - 1, -1, -1):
+                sift(lists.ranks, lists.rows, start, 1, size, hole, lists.ranks[start + hole], lists.rows[start + hole])
+            sort_heap(lists.ranks, lists.rows, start, 1, size)

@@ -1,0 +1,73 @@
+"""From edges to a hierarchy, and from sets to labels."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Array
+from ..compiler import inline, kernel
+from ..disjoint_sets import find
+from ..simd import at, maximum, minimum
+
+
+class Merges(NamedTuple):
+    """Merge i joins two nodes into node n + i. Nodes below n are rows."""
+
+    children: Array
+    heights: Array
+    sizes: Array
+
+    def as_linkage_matrix(self) -> Array:
+        """SciPy's form."""
+        return np.column_stack([self.children, self.heights, self.sizes])
+
+
+def single_linkage(n: int, pairs: Array, weights: Array) -> Merges:
+    """Kruskal's algorithm on edges among n rows. What they leave apart merges last, at infinite height."""
+    order = np.argsort(weights)
+    merges = Merges(np.empty((n - 1, 2), np.int64), np.empty(n - 1), np.empty(n - 1, np.int64))
+    parents, nodes = np.arange(n, dtype=np.int32), np.arange(n)
+    _link(pairs.take(order, axis=0).astype(np.int32, copy=False), weights[order], parents, nodes, merges)
+    return merges
+
+
+@kernel
+def _link(pairs: Array, weights: Array, parents: Array, nodes: Array, merges: Merges) -> None:
+    count = 0
+    for edge in range(len(pairs) + len(parents)):
+        if count == len(merges.heights):
+            return
+        listed = edge < len(pairs)
+        a = find(parents, at(pairs, 2 * edge) if listed else 0)
+        b = find(parents, at(pairs, 2 * edge + 1) if listed else edge - len(pairs))
+        if a != b:
+            left, right = minimum(nodes[a], nodes[b]), maximum(nodes[a], nodes[b])
+            merges.children[count, 0], merges.children[count, 1] = left, right
+            merges.heights[count] = weights[edge] if listed else np.inf
+            merges.sizes[count] = size_of(merges, left) + size_of(merges, right)
+            if size_of(merges, nodes[a]) < size_of(merges, nodes[b]):
+                a, b = b, a
+            parents[b], nodes[a], count = a, len(parents) + count, count + 1
+
+
+@inline
+def size_of(merges: Merges, node: int) -> int:
+    n = len(merges.heights) + 1
+    return int(at(merges.sizes, node - n)) if node >= n else 1
+
+
+def number_by_first_row(sets: Array) -> Array:
+    """Labels from 0, in the order that each set's number first occurs. Negative numbers stay."""
+    labels = sets.astype(np.intp)
+    _renumber(labels, np.full(int(labels.max(initial=0)) + 1, -1, np.int32))
+    return labels
+
+
+@kernel
+def _renumber(labels: Array, numbers: Array) -> None:
+    count = 0
+    for i in range(len(labels)):
+        if labels[i] >= 0:
+            if numbers[labels[i]] < 0:
+                numbers[labels[i]], count = count, count + 1
+            labels[i] = numbers[labels[i]]

@@ -1,0 +1,32 @@
+"""Dispatch for the neighbourhood kernels, and the serial steps that density clustering needs.
+
+It stands apart from `dispatch` so that importing the engine does not load them.
+"""
+
+from importlib import import_module
+
+import numpy as np
+
+from . import inputs
+from .cpu import serial
+from .cpu.neighbours import Index
+from .cpu.selection import kth_least
+from .dispatch import Points, backend
+from .metrics import Metric
+
+__all__ = ["Index", "index", "kth_least", "serial"]
+
+
+def index(points: Points, metric: Metric, queries: Points | None = None, *, direct: bool = False) -> Index:
+    """Index dense points for questions about the surroundings of the queries: by default, of the points.
+
+    A `direct` index keeps every coordinate in its tree, as window sums need.
+    """
+    both = [points] if queries is None else [points, queries]
+    if max(map(len, both)) >= np.iinfo(np.int32).max - 128:
+        raise ValueError("Neighbourhood queries take fewer than 2³¹ rows.")
+    if metric.name != "hamming":
+        inputs.check_magnitude(max(each.extremes.greatest for each in both), "The input", 1e290 / points.n_features)
+    engine = import_module(".neighbours", backend("index").__name__)
+    built: Index = engine.Index(points, metric, queries, direct=direct)
+    return built

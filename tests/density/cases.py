@@ -1,0 +1,37 @@
+"""Data, with its true distances, for each way that neighbourhoods are searched."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+
+from tests import naive
+from tests.samples import sample
+
+PATHS = {"plane": (700, 2), "few": (600, 7), "float screen": (1300, 20), "byte screen": (700, 100)}
+KINDS = ["blobs", "uniform", "lattice", "duplicates", "far", "two scales", "outlier", "heavy tails"]
+OTHER_METRICS = ["sqeuclidean", "cosine", "manhattan", "chebyshev", "minkowski", "hamming", "haversine"]
+
+every_case = pytest.mark.parametrize(
+    ("kind", "path", "metric"),
+    [(kind, path, "euclidean") for path in PATHS for kind in KINDS]
+    + [("lattice" if metric == "hamming" else "duplicates", "few", metric) for metric in OTHER_METRICS]
+    + [("lattice", "few", "manhattan"), ("duplicates", "byte screen", "cosine")],
+)
+
+
+@cache
+def case(kind, path, metric):
+    """(X, its distance matrix). Minkowski's power is 3."""
+    X = sample(kind, *PATHS[path])
+    if metric == "haversine":
+        X = np.tanh(X[:, :2] / 5) * [1.5, 3]
+    return X, naive.distances(X, X, metric, p=3)
+
+
+def radius_for(D, metric, neighbours):
+    """A radius that holds about so many neighbours: a distance that occurs, where ties are exact."""
+    ranked = np.unique(D)
+    place = max(1, ranked.searchsorted(np.quantile(D, neighbours / len(D))))
+    rounds = metric in ("cosine", "minkowski", "haversine")
+    return ranked[place] * (1 + 1e-9) + 1e-20 if rounds else ranked[place]

@@ -1,0 +1,122 @@
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.spatial import KDTree
+
+from fastcluster_kernels import knn, radius_neighbors
+from fastcluster_kernels.cpu import host
+from fastcluster_kernels.density import index, kth_least
+from fastcluster_kernels.dispatch import prepare
+from fastcluster_kernels.metrics import Metric
+from tests import naive
+from tests.density.cases import PATHS, case, every_case, radius_for
+from tests.samples import col, sample
+
+
+def test_the_cases_take_the_paths_that_they_name():
+    spaces = [
+        index(prepare(sample("uniform", *shape), Metric("euclidean")), Metric("euclidean"))._space
+        for shape in PATHS.values()
+    ]
+    widest = "ByteScreen" if host.BYTE_PRODUCTS else "FloatScreen"
+    assert [type(getattr(space, "screen", space)).__name__ for space in spaces] == ["DirectSpace"] * 2 + [
+        "FloatScreen",
+        widest,
+    ]
+
+
+@every_case
+def test_knn(kind, path, metric):
+    X, D = case(kind, path, metric)
+    for k in (1, 9, 70):
+        indices, distances = knn(X, k, metric=metric, p=3)
+        np.testing.assert_allclose(distances, np.sort(D, axis=1)[:, :k], rtol=1e-12, atol=1e-28)
+        assert np.array_equal(indices, np.argsort(D, axis=1, kind="stable")[:, :k])
+
+
+@every_case
+def test_radius_neighbors(kind, path, metric):
+    X, D = case(kind, path, metric)
+    radius = radius_for(D, metric, 12)
+    indptr, indices, distances = radius_neighbors(X, radius, metric=metric, p=3, sort=True)
+    ranked = np.argsort(D, axis=1, kind="stable")
+    within = np.take_along_axis(D, ranked, axis=1) <= radius
+    assert np.array_equal(np.diff(indptr), within.sum(axis=1))
+    assert np.array_equal(indices, ranked[within])
+    np.testing.assert_allclose(distances, np.sort(D, axis=1)[within], rtol=1e-12, atol=1e-28)
+
+
+@pytest.mark.parametrize("d", [3, 40])
+def test_other_queries_of_another_type_and_scale(d):
+    X, queries = sample("blobs", 2000, d, np.float32), sample("heavy tails", 500, d) * np.logspace(-3, 30, 500)[:, None]
+    D = naive.distances(queries, X)
+    np.testing.assert_allclose(knn(X, 5, queries).distances, np.sort(D, axis=1)[:, :5], rtol=1e-12)
+    indptr, indices, _ = radius_neighbors(X, radius := np.quantile(D, 0.01), queries)
+    assert np.array_equal(sparse.csr_array((indices >= 0, indices, indptr), D.shape).toarray(), radius >= D)
+
+
+def test_a_deep_tree_agrees_with_scipy():
+    X = sample("heavy tails", 100_001, 3)
+    distances, indices = KDTree(X).query(X, 4)
+    found = knn(X, 4)
+    assert np.array_equal(found.indices, indices)
+    np.testing.assert_allclose(found.distances, distances, rtol=1e-12)
+
+
+@pytest.mark.parametrize("n", [1, 2, 15, 16, 17, 33, 65])
+def test_every_row_of_a_tiny_set(n):
+    X = sample("blobs", n, 2, np.float32)
+    indices, distances = knn(X, n)
+    assert np.array_equal(indices, naive.distances(X, X).argsort(axis=1))
+    assert distances.dtype == np.float32
+    assert len(radius_neighbors(X, np.inf).indices) == n * n
+
+
+def test_a_heap_of_duplicates_takes_the_lowest_rows():
+    assert np.array_equal(knn(np.ones((300_000, 2)), 3).indices, np.tile([0, 1, 2], (300_000, 1)))
+
+
+def test_zero_rows_under_cosine():
+    indices, distances = knn([[0, 0], [1, 0], [0, 0], [-1, 0]], 3, metric="cosine")
+    assert indices.tolist() == [[0, 1, 2], [1, 0, 2], [2, 0, 1], [3, 0, 2]]
+    assert distances.tolist() == [[0, 1, 1]] * 4
+
+
+def test_short_arcs_keep_their_digits():
+    X = 0.8 + 1e-8 * sample("uniform", 50, 2)
+    np.testing.assert_allclose(
+        knn(X, 3, metric="haversine").distances, np.sort(naive.distances(X, X, "haversine"))[:, :3], 1e-12
+    )
+
+
+@pytest.mark.parametrize("scale", [1e-100, 1, 1e100])
+def test_high_minkowski_powers(scale):
+    indices, distances = knn(col(0, 1, 5, 5.5) * scale, 2, metric="minkowski", p=200)
+    assert indices[:, 1].tolist() == [1, 0, 3, 2]
+    assert distances[:, 1] / scale == pytest.approx([1, 1, 0.5, 0.5])
+
+
+@pytest.mark.parametrize("kind", ["blobs", "lattice"])
+def test_selection(kind):
+    matrix = np.vstack([sample(kind, 20, 777), np.sort(sample(kind, 2, 777)), np.full((1, 777), np.inf)])
+    for k in (1, 2, 300, 777):
+        assert np.array_equal(kth_least(matrix, k), np.sort(matrix)[:, k - 1])
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: knn(col(1, 2), 3), "k must be"),
+        (lambda: knn(col(1, 2), 0), "k must be"),
+        (lambda: knn(col(1, np.nan), 1), "NaN"),
+        (lambda: knn(col(1, 2), 1, [[1, 2]]), "features"),
+        (lambda: knn(sparse.eye_array(3), 1), "dense"),
+        (lambda: knn([[91, 0]], 1, metric="haversine"), "radians"),
+        (lambda: radius_neighbors(col(1, 2), -1), "radius"),
+        (lambda: radius_neighbors(col(1, 2), np.nan), "radius"),
+        (lambda: radius_neighbors(col(1e308, -1e308), 1, metric="manhattan"), "overflow"),
+    ],
+)
+def test_bad_input_is_named(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()
