@@ -23,6 +23,15 @@ def float_rows(X: Matrix, estimator: Any = None, *, reset: bool = True, sparse: 
     options = _FLOAT_ROWS | {"accept_sparse": sparse and "csr"}
     if estimator is None:
         return X if is_ready else check_array(X, **options)
+    # For a plain array, scikit-learn's look for column names would cost more than a small kernel.
+    if (
+        is_ready
+        and not hasattr(estimator, "feature_names_in_")
+        and (reset or X.shape[1] == getattr(estimator, "n_features_in_", X.shape[1]))
+    ):
+        if reset:
+            estimator.n_features_in_ = X.shape[1]
+        return X
     return validate_data(estimator, X, reset=reset, skip_check_array=is_ready, **options)
 
 

@@ -32,7 +32,7 @@ def estimate_bandwidth(
         X = X[check_random_state(random_state).permutation(len(X))[:n_samples]]
     k, euclidean = max(1, int(len(X) * quantile)), Measure("euclidean", {})
     with at_most_threads(n_jobs):
-        around = euclidean.neighbourhoods(X) if 100 * k < len(X) else euclidean.listed(X)
+        around = euclidean.neighbourhoods(X) if k * k < 4 * len(X) else euclidean.listed(X)
         return float(around.kth_distances(k).mean())
 
 

@@ -1,20 +1,27 @@
 """Picks the backend for a call, and hands it checked input."""
 
+from __future__ import annotations
+
 import logging
 import math
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
+from importlib import import_module
 from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import cpu, inputs
+from . import inputs
 from .arrays import Array, Matrix
 from .config import config_context, get_config
-from .cpu import Points
 from .metrics import Metric
+
+if TYPE_CHECKING:
+    from .cpu import Points
 
 __all__ = ["Points", "as_centres", "at_most_threads", "backend", "check_range", "prepare", "prepare_dense"]
 
@@ -29,12 +36,26 @@ def backend(job: str) -> ModuleType:
             "backend='gpu' was asked for, but this release has only the CPU backend: use 'auto' or 'cpu'."
         )
     _log.debug("%s: cpu, because %s", job, "it was asked for" if wanted == "cpu" else "it is the only backend")
-    return cpu
+    return _cpu()
+
+
+@cache
+def _cpu() -> ModuleType:
+    """A backend is imported when it is first needed."""
+    return import_module(".cpu", __package__)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "Points":
+        return _cpu().Points
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def prepare(X: Matrix, metric: Metric, sample_weight: ArrayLike | None = None, *, name: str = "X") -> Points:
     """Check rows and put them on a backend. Every pass that is asked of the result runs there."""
     engine, matrix = backend(f"prepare {name}"), inputs.as_matrix(X, name)
+    if isinstance(matrix, inputs.Csr) and engine.has_repeats(matrix):
+        matrix = inputs.as_matrix(X.tocoo().tocsr(), name)  # That sums them.
     n, d = matrix.shape
     weights = None if sample_weight is None else inputs.as_weights(sample_weight, n)
     if isinstance(matrix, inputs.Csr) and not metric.is_euclidean:
@@ -59,7 +80,7 @@ def prepare_dense(X: Matrix, metric: Metric, name: str = "X", n_features: int | 
 @contextmanager
 def at_most_threads(n_jobs: int | None) -> Iterator[None]:
     """Cap the threads as joblib counts them: -1 is all that are allowed, -2 one fewer. None is all too."""
-    allowed = cpu.allowed_threads()
+    allowed = _cpu().allowed_threads()
     wanted = allowed if n_jobs is None else n_jobs if n_jobs > 0 else allowed + 1 + n_jobs
     with config_context(n_threads=max(1, min(wanted, allowed))):
         yield

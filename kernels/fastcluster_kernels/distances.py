@@ -1,13 +1,18 @@
 """The public kernels: distances between two sets of rows, and the nearest of a set of centres."""
 
-from typing import NamedTuple
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from . import inputs
 from .arrays import Floats, Labels, Matrix
-from .dispatch import Points, as_centres, backend, check_range, prepare
+from .dispatch import as_centres, backend, check_range, prepare
 from .metrics import resolve
+
+if TYPE_CHECKING:
+    from .dispatch import Points
 
 
 class Nearest(NamedTuple):

@@ -9,7 +9,7 @@ from .arrays import Array, Matrix
 
 
 class Csr(NamedTuple):
-    """A checked sparse matrix with no repeated column in a row."""
+    """A sparse matrix whose indices are in range."""
 
     data: Array
     indices: Array
@@ -40,11 +40,8 @@ def as_matrix(X: Matrix, name: str) -> Array | Csr:
         return np.asarray(X)
 
     X = X.tocsr()
-    X = type(X)((X.data, X.indices, X.indptr), shape=X.shape)  # Ours to check: SciPy caches on the object.
+    X = type(X)((X.data, X.indices, X.indptr), shape=X.shape)  # Ours to check: SciPy may tidy what it checks.
     X.check_format(full_check=True)
-    if not X.has_canonical_format:
-        X = X.copy()
-        X.sum_duplicates()
     return Csr(as_floats(X.data, name), np.ascontiguousarray(X.indices), X.indptr.astype(np.int64), X.shape)
 
 

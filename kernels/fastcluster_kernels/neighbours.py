@@ -1,16 +1,19 @@
 """The public neighbourhood kernels."""
 
+from __future__ import annotations
+
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from .arrays import Array, Floats, Matrix
-from .dispatch import Points, check_range, prepare_dense
+from .dispatch import check_range, prepare_dense
 from .metrics import Metric, resolve
 
 if TYPE_CHECKING:
     from .density import Index
+    from .dispatch import Points
 
 
 class KNeighbours(NamedTuple):
@@ -99,7 +102,7 @@ def _prepared(X: Matrix, queries: Matrix | None, metric: str, p: float) -> tuple
     return chosen, points, asked
 
 
-def _index(points: Points, asked: Points, metric: Metric) -> "Index":
+def _index(points: Points, asked: Points, metric: Metric) -> Index:
     from .density import index
 
     return index(points, metric, None if asked is points else asked)

@@ -47,6 +47,13 @@ def test_like_scikit_learn_on_more_rows(d, eps, dtype):
     assert np.array_equal(ours.components_, theirs.components_)
 
 
+def test_counting_each_pair_once_where_neighbours_are_rare():
+    X = sample("duplicates", 9000, 40)
+    theirs = cluster.DBSCAN(4, min_samples=7).fit(X)
+    assert 0 < len(theirs.core_sample_indices_) < 3000
+    assert_same(DBSCAN(4, min_samples=7).fit(X), (theirs.core_sample_indices_, theirs.labels_))
+
+
 def test_precomputed_and_every_fallback():
     X = sample("blobs", 400, 4)
     D = naive.distances(X, X)
@@ -54,14 +61,14 @@ def test_precomputed_and_every_fallback():
     wide = sparse.hstack([sparse.csr_array(X), sparse.csr_array((400, 500))], format="csr")
     for rows, metric in [
         (D, "precomputed"),
-        (radius_neighbors_graph(X, 2, mode="distance"), "precomputed"),
+        (radius_neighbors_graph(X, 2, mode="distance", include_self=True), "precomputed"),
         (X, lambda a, b: np.linalg.norm(a - b)),
         (sparse.csr_array(X), "l2"),
         (wide, "euclidean"),
     ]:
         model = DBSCAN(1.2, metric=metric).fit(rows)
         assert_same(model, expected)
-        assert np.array_equal(model.predict(rows[:90])[expected[1][:90] >= 0], expected[1][:90][expected[1][:90] >= 0])
+        assert np.array_equal(model.predict(rows[:90]), expected[1][:90])
     for metric, eps in [("canberra", 0.5), ("seuclidean", 0.4), ("mahalanobis", 0.5)]:
         assert np.array_equal(DBSCAN(eps, metric=metric).fit_predict(X), reference(X, metric, eps))
     for metric, eps in [("manhattan", 2), ("chebyshev", 0.9), ("cosine", 0.02)]:

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
+from ..inputs import Csr
 from . import pool
 from .compiler import kernel
 from .pool import claimed
 from .rows import DenseRows, Rows, read_only
-from .simd import absolute, bits, greatest, least, load_first, maximum, minimum, splat, sqrt, where
+from .simd import absolute, allocate, at, bits, greatest, least, load_first, maximum, minimum, splat, sqrt, where
 
 _BLOCK = 1 << 15
 
@@ -40,12 +41,36 @@ def _extremes(tickets: Array, values: Array) -> tuple[float, float, int]:
     return least(low), greatest(high), nans
 
 
+def has_repeats(matrix: Csr) -> bool:
+    """Whether a row stores a column twice. Finding out by sorting would take longer than most passes."""
+    columns, (n, d) = read_only(matrix.indices), matrix.shape
+    return any(pool.run(_has_repeats, pool.blocks(n, 1024), 5 * len(columns), columns, matrix.indptr, d))
+
+
+@kernel
+def _has_repeats(tickets: Array, columns: Array, starts: Array, d: int) -> bool:
+    last_row, found = allocate(np.int64, (d,)), False
+    for j in range(d):
+        last_row[j] = -1
+    for block in claimed(tickets):
+        for i in range(block * 1024, minimum((block + 1) * 1024, len(starts) - 1)):
+            for entry in range(starts[i], starts[i + 1]):
+                found |= at(last_row, at(columns, entry)) == i
+                last_row[at(columns, entry)] = i
+    return found
+
+
 def unit_rows(rows: Rows, n: int, magnitudes: Extremes) -> Rows:
     """The same rows with the factors that scale them to length 1. A zero row's is 0."""
-    if magnitudes.greatest > 2.0**40 or magnitudes.least < 2.0**-60:
-        rows = _rescaled(rows, n)
     factors = np.empty(n)
-    pool.run(_inverse_lengths, pool.blocks(n, 256), rows.values.size + 20 * n, rows, factors)
+
+    def measure(rows: Rows) -> None:
+        pool.run(_inverse_lengths, pool.blocks(n, 256), rows.values.size + 20 * n, rows, factors)
+
+    measure(rows)
+    may_have_vanished = magnitudes.least < 2.0**-500 and not factors.all()
+    if magnitudes.greatest > 2.0**40 or factors.max() > 2.0**60 or may_have_vanished:
+        measure(rows := _rescaled(rows, n))
     return rows._replace(factors=factors)
 
 

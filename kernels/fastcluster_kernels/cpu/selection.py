@@ -56,30 +56,30 @@ def _kth_least(tickets: Array, matrix: Array, k: int, found: Array) -> None:
 
 
 @inline
-def sift(keys: Array, ids: Array, root: int, stride: int, size: int, hole: int, key: float, id: int) -> None:
-    """Put (key, id) at or below a hole of a max-heap whose entry h is at the flat place `root + h * stride`."""
+def sift(keys: Array, ids: Array, root: int, size: int, hole: int, key: float, id: int) -> None:
+    """Put (key, id) at or below a hole of a max-heap that starts at `root`."""
     while 2 * hole + 1 < size:
-        left = root + (2 * hole + 1) * stride
-        right = left + stride if 2 * hole + 2 < size else left
-        second = _precedes(at(keys, left), at(ids, left), at(keys, right), at(ids, right))
+        left = root + 2 * hole + 1
+        right = left + 1 if 2 * hole + 2 < size else left
+        second = precedes(at(keys, left), at(ids, left), at(keys, right), at(ids, right))
         child = right if second else left
-        if not _precedes(key, id, at(keys, child), at(ids, child)):
+        if not precedes(key, id, at(keys, child), at(ids, child)):
             break
-        keys[root + hole * stride], ids[root + hole * stride] = at(keys, child), at(ids, child)
+        keys[root + hole], ids[root + hole] = at(keys, child), at(ids, child)
         hole = 2 * hole + 1 + second
-    keys[root + hole * stride], ids[root + hole * stride] = key, id
+    keys[root + hole], ids[root + hole] = key, id
 
 
 @inline
-def _precedes(key: float, id: int, other_key: float, other_id: int) -> bool:
+def precedes(key: float, id: int, other_key: float, other_id: int) -> bool:
     return (key < other_key) | ((key == other_key) & (id < other_id))
 
 
 @inline
-def sort_heap(keys: Array, ids: Array, root: int, stride: int, size: int) -> None:
+def sort_heap(keys: Array, ids: Array, root: int, size: int) -> None:
     """Turn a max-heap into ascending order."""
     for last in range(size - 1, 0, -1):
-        place = root + last * stride
+        place = root + last
         key, id = at(keys, place), at(ids, place)
         keys[place], ids[place] = at(keys, root), at(ids, root)
-        sift(keys, ids, root, stride, last, 0, key, id)
+        sift(keys, ids, root, last, 0, key, id)

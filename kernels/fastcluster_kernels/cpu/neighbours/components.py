@@ -9,9 +9,9 @@ from .. import pool
 from ..compiler import inline, kernel
 from ..disjoint_sets import find, unite
 from ..pool import claimed
-from ..simd import Vector, at, bits, load, lowest_bit, minimum, recast, store, where
+from ..simd import Vector, at, bits, load, lowest_bit, minimum, recast, splat, store, where
 from .spaces import Packet, Space, Tags
-from .tree import ABSENT, BEGIN, COMMON_TAG, END, MIXED, RIGHT, Tree, summarise
+from .tree import ABSENT, COMMON_TAG, END, MIXED, RIGHT, Tree, summarise
 from .walk import walk
 
 _GROWTH = 32
@@ -59,22 +59,23 @@ class _Join(NamedTuple):
 
     @inline
     def note_lines(self) -> int:
-        return 2
+        return 1
 
     @inline
     def begin(self, space: Space, packet: Packet) -> None:
-        roots, span, width = recast(packet.notes[0], np.int32), recast(packet.notes[1], np.int64), len(space.zero())
-        for lane in range(width):
+        roots, width, tag = recast(packet.notes[0], np.int32), len(space.zero()), at(packet.tags, 0)
+        store(roots, 0, splat(np.int32(find(self.parents, tag)), space.zero()))
+        others = bits(load(packet.tags, 0, space.zero()) != tag)
+        while others:
+            lane, others = lowest_bit(others), others & others - 1
             roots[lane] = find(self.parents, at(packet.tags, lane))
-        span[0] = (at(packet.positions, 0) // self.done + 1) * self.done
-        span[1] = (at(packet.positions, width - 1) // self.run + 1) * self.run
+        packet.window[0] = (at(packet.positions, 0) // self.done + 1) * self.done
+        packet.window[1] = (at(packet.positions, width - 1) // self.run + 1) * self.run
         store(packet.limits, 0, space.zero() + self.radius)
 
     @inline
     def wanted(self, space: Space, packet: Packet, node: int, ranks: Vector, lanes: int) -> int:
-        span, tag = recast(packet.notes[1], np.int64), at(self.node_tags, node)
-        if at(space.tree.nodes, (node, END)) <= span[0] or at(space.tree.nodes, (node, BEGIN)) >= span[1]:
-            return 0
+        tag = at(self.node_tags, node)
         if tag == MIXED:
             return lanes
         return lanes & int(bits(load(recast(packet.notes[0], np.int32), 0, ranks) != find(self.parents, tag)))

@@ -15,12 +15,12 @@ from .gauges import rank_within, to_distances
 from .geometry import Geometry
 from .k_nearest import KNearest
 from .reachability import reachability_order
-from .spaces import Space
+from .spaces import ScreenedSpace, Space
 from .spanning_tree import spanning_tree
 from .tree import ABSENT, LEAST, SUM, Tree, summarise
 from .walk import walk
 from .windows import Vote, WindowSum
-from .within import Collect, LeastLabel, Weigh, copy_lists, sort_lists
+from .within import Collect, CountPairs, LeastLabel, Weigh, copy_lists, sort_lists
 
 if TYPE_CHECKING:
     from ..points import Points
@@ -81,6 +81,10 @@ class Index:
 
     def has_weight(self, radius: float, least: float, weights: Array | None) -> Array:
         """Whether the points within a radius weigh at least so much; each weighs 1 by default."""
+        if weights is None and self._pairs_are_rare(radius, least):
+            pairs = CountPairs(self._rank(radius), np.ones(len(self), np.int64))
+            walk(self._space, pairs, self._everyone)
+            return self._by_row(pairs.counts >= least)
         ordered = np.empty(0) if weights is None else weights[self._tree.order]
         enough = float(least) if ordered.min(initial=0) >= 0 else np.inf
         by_node = np.empty(0)
@@ -173,6 +177,16 @@ class Index:
         # Unit vectors round, which must not put a pair that is exactly on the boundary outside it.
         slack = {"cosine": 1e-15 * np.sqrt(min(radius, 2)), "haversine": 5e-16}.get(self._metric.name, 0)
         return rank_within(self._geometry.gauge, float(radius + slack))
+
+    def _pairs_are_rare(self, radius: float, least: float) -> bool:
+        """Whether a sample shows that most queries would not stop early, and that few pairs pass a screen."""
+        space, n = self._space, len(self)
+        if not isinstance(space, ScreenedSpace) or self._queries is not self._points or n < 128 * space.lanes:
+            return False
+        sample = self._everyone[self._everyone // 16 % (n // 256) == 0]
+        weigh = Weigh(self._rank(radius), n / 50, np.empty(0), np.empty(0), np.empty(n))
+        walk(space, weigh, sample)
+        return bool(np.mean(weigh.totals[sample] >= least) < 0.4 and weigh.totals[sample].mean() < n / 1000)
 
     def _tree_for(self, members: Array) -> Tree:
         """A tree that holds the members: one of their own, unless they are most of the points."""

@@ -14,7 +14,7 @@ from ..compiler import inline, kernel
 from ..simd import allocate, at, load, minimum, store
 from ..tile import WIDTH
 from .gauges import rank_within, to_distances
-from .k_nearest import POSITION, KNearest
+from .k_nearest import POSITION, ByReachability, KNearest
 from .spaces import Space, Tags
 from .tree import ABSENT, BEGIN, END, RIGHT
 from .walk import packet_in, packet_lines, search, walk
@@ -51,7 +51,7 @@ def reachability_order(space: Space, min_samples: int, max_eps: float) -> tuple[
     spreads = (cores < np.inf) & (nearest.ids[:, 0] & POSITION == everyone)
 
     lists = KNearest.of(n, _LIST_LENGTH, kept=_LIST_LENGTH)._replace(
-        reach=rank_within(space.gauge, max_eps), floors=cores
+        ranking=ByReachability(rank_within(space.gauge, max_eps), cores)
     )
     walk(space, lists, everyone[spreads])
     positions = np.empty(n, np.int32)

@@ -14,13 +14,31 @@ from ..queues import Batch
 from ..rows import DenseRows
 from ..screens import ByteScreen, FloatScreen
 from ..screens.panel import CHUNK, TILE_LINES, TINY, UP, Panel, tile_in
-from ..simd import Vector, at, bits, convert, fma, load, maximum, minimum, on_stack, splat, store, where
+from ..simd import (
+    Vector,
+    any_at_most,
+    at,
+    bits,
+    convert,
+    count_bits,
+    fma,
+    load,
+    load_first,
+    lowest_bit,
+    maximum,
+    minimum,
+    on_stack,
+    splat,
+    store,
+    where,
+)
 from ..tile import WIDTH
 from .gauges import Gauge, Powers
 from .tree import ABSENT, Tree
 
 DIRECT_LANES = DIRECT_LEAF = 16
 SCREENED_LANES, SCREENED_LEAF = 64, CHUNK
+_FEW_LANES = 8
 
 
 class Queries(NamedTuple):
@@ -43,6 +61,7 @@ class Packet(NamedTuple):
     positions: Array
     rows: Array
     tags: Array
+    window: Array  # Nodes that end by its first position, or begin at its second or later, are skipped.
     limits: Array  # The greatest rank that is still of interest; negative once none is.
     columns: Array
     ranks: Array
@@ -81,8 +100,8 @@ class DirectSpace(NamedTuple):
         pass
 
     @inline
-    def nearest_in(self, packet: Packet, node: int) -> Vector:
-        return _rank_to_box(self.gauge, self.tree.boxes, node, packet, self.zero())
+    def nearest_in(self, packet: Packet, node: int, lanes: int) -> Vector:
+        return _rank_to_box(self.gauge, self.tree.boxes, node, packet, 0)
 
     @inline
     def farthest_in(self, packet: Packet, node: int) -> Vector:
@@ -95,6 +114,9 @@ class DirectSpace(NamedTuple):
 
     @inline
     def measure(self, packet: Packet, begin: int, end: int, limits: Vector, tags: Tags) -> int:
+        lanes = bits(limits >= 0)
+        if count_bits(lanes) <= _FEW_LANES:
+            return self.measure_by_query(packet, begin, end, lanes, tags)
         columns, lines = self.tree.columns, 0
         for position in range(begin, end):
             ranks, tag = self.zero(), at(tags.points, position) if len(tags.points) else 0
@@ -105,7 +127,26 @@ class DirectSpace(NamedTuple):
                 if len(tags.points):
                     ranks = where(load(packet.tags, 0, DIRECT_LANES) == tag, np.inf, ranks)
                 store(packet.ranks, (position - begin) * DIRECT_LANES, ranks)
-                lines |= (bits(ranks <= limits) != 0) << position - begin
+                lines |= any_at_most(ranks, limits) << position - begin
+        return lines
+
+    @inline
+    def measure_by_query(self, packet: Packet, begin: int, end: int, lanes: int, tags: Tags) -> int:
+        """For a leaf that few lanes want: its points go across the lanes, against one query at a time."""
+        columns, found, lines = self.tree.columns, on_stack(np.float64, 1, DIRECT_LEAF), 0
+        while lanes:
+            lane, lanes, ranks = lowest_bit(lanes), lanes & lanes - 1, splat(0.0, DIRECT_LEAF)
+            for j in range(len(columns)):
+                x = load(columns, (j, begin), DIRECT_LEAF)
+                ranks = self.gauge.step(ranks, x, at(packet.columns, j * DIRECT_LANES + lane))
+            hits = bits(ranks <= at(packet.limits, lane)) & ~(-1 << end - begin)
+            if hits and len(tags.points):
+                theirs = load_first(tags.points, begin, DIRECT_LEAF, end - begin)
+                hits &= bits((theirs != ABSENT) & (theirs != at(packet.tags, lane)))
+            store(found, 0, ranks)
+            while hits:
+                line, hits = lowest_bit(hits), hits & hits - 1
+                lines = _note_rank(packet, lines, line, lane, at(found, line), self.zero())
         return lines
 
 
@@ -150,8 +191,14 @@ class ScreenedSpace(NamedTuple):
             self.screen.gather(Batch(row_numbers, part * WIDTH, WIDTH, 0), tile)
 
     @inline
-    def nearest_in(self, packet: Packet, node: int) -> Vector:
-        return _rank_to_box(self.gauge, self.tree.boxes, node, packet, self.zero()) * (1 - 2.0**-36)
+    def nearest_in(self, packet: Packet, node: int, lanes: int) -> Vector:
+        ranks = on_stack(np.float64, 1, SCREENED_LANES)
+        for lane in range(0, SCREENED_LANES, DIRECT_LANES):
+            part = splat(np.inf, DIRECT_LANES)
+            if lanes >> lane & ~(-1 << DIRECT_LANES):
+                part = _rank_to_box(self.gauge, self.tree.boxes, node, packet, lane) * (1 - 2.0**-36)
+            store(ranks, lane, part)
+        return load(ranks, 0, SCREENED_LANES)
 
     @inline
     def farthest_in(self, packet: Packet, node: int) -> Vector:
@@ -174,12 +221,10 @@ class ScreenedSpace(NamedTuple):
                 line, lane = at(tile.hits, hit) // WIDTH, part * WIDTH + at(tile.hits, hit) % WIDTH
                 tag = at(tags.points, begin + line) if len(tags.points) else 0
                 if tag != ABSENT and tag != at(packet.tags, lane):
-                    if not lines >> line & 1:
-                        store(packet.ranks, line * SCREENED_LANES, self.zero() + np.inf)
-                        lines |= 1 << line
                     query, row = at(row_numbers, lane), at(self.tree.order, begin + line)
                     rank = self.query_rows.squared_distance_to_row(query, self.rows, row)
-                    packet.ranks[line, lane] = 0.0 if self.same_rows and query == row else rank
+                    rank = 0.0 if self.same_rows and query == row else rank
+                    lines = _note_rank(packet, lines, line, lane, rank, self.zero())
         return lines
 
 
@@ -187,10 +232,19 @@ Space = DirectSpace | ScreenedSpace
 
 
 @inline
-def _rank_to_box(gauge: Gauge, boxes: Array, node: int, packet: Packet, zero: Vector) -> Vector:
-    ranks, d = zero, len(packet.columns)
+def _note_rank(packet: Packet, lines: int, line: int, lane: int, rank: float, zero: Vector) -> int:
+    """Write one rank. The rest of a line that is not yet among `lines` is out of reach."""
+    if not lines >> line & 1:
+        store(packet.ranks, line * len(zero), zero + np.inf)
+    store(packet.ranks, line * len(zero) + lane, splat(rank, 1))
+    return lines | 1 << line
+
+
+@inline
+def _rank_to_box(gauge: Gauge, boxes: Array, node: int, packet: Packet, lane: int) -> Vector:
+    ranks, d = splat(0.0, DIRECT_LANES), len(packet.columns)
     for j in range(d):
-        x = load(packet.columns, j * len(zero), zero)
+        x = load(packet.columns, (j, lane), DIRECT_LANES)
         low, high = at(boxes, 2 * (node * d + j)), at(boxes, 2 * (node * d + j) + 1)
         ranks = gauge.step(ranks, x - minimum(maximum(x, low), high), 0.0)
     return ranks

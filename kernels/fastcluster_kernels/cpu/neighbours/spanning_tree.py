@@ -161,7 +161,7 @@ class _LightestEdge(NamedTuple):
     def begin(self, space: Space, packet: Packet) -> None:
         zero = space.zero()
         set_note(packet, 1, zero + _NONE)
-        set_note(packet, 2, per_query(self.cores, packet, zero))
+        set_note(packet, 2, per_query(self.cores, 0, packet, zero))
         self.aim(space, packet, lookup(self.offers.best_weights, 0, load(packet.tags, 0, zero)))
 
     @inline

@@ -3,7 +3,7 @@
 A visitor is a named tuple with these methods. Lanes are passed as bits, and it keeps its state in `packet.notes`.
 
 - `note_lines()`: how many lines of notes it needs.
-- `begin(space, packet)` sets the notes and `packet.limits`.
+- `begin(space, packet)` sets the notes and `packet.limits`, and may narrow `packet.window`.
 - `wanted(space, packet, node, ranks, lanes)` returns which lanes must go into a node that is `ranks` away.
 - `take(space, packet, position, ranks, within)` sees a point that is within the limit where `within` holds.
 - `end(space, packet, count)` writes the results of the first `count` lanes.
@@ -23,12 +23,15 @@ from ..simd import (
     at,
     bits,
     load,
+    load_first,
     lookup,
     lowest_bit,
     mask_of,
     minimum,
     on_stack,
     recast,
+    reinterpret,
+    splat,
     store,
     where,
 )
@@ -84,14 +87,24 @@ def _walk(
 
 @inline
 def packet_lines(space: Space, visitor: Any) -> int:
-    return int(4 + SCREENED_LEAF + len(space.tree.columns) + visitor.note_lines())
+    return int(5 + SCREENED_LEAF + len(space.tree.columns) + visitor.note_lines())
 
 
 @inline
 def packet_in(space: Space, room: Array, tiles: Array) -> Packet:
-    notes = 4 + SCREENED_LEAF + len(space.tree.columns)
+    notes = 5 + SCREENED_LEAF + len(space.tree.columns)
     positions, rows, tags = recast(room[0], np.uint32), recast(room[1], np.uint32), recast(room[2], np.int32)
-    return Packet(positions, rows, tags, room[3], room[4 + SCREENED_LEAF : notes], room[4:], room[notes:], tiles)
+    return Packet(
+        positions,
+        rows,
+        tags,
+        recast(room[4], np.int64),
+        room[3],
+        room[5 + SCREENED_LEAF : notes],
+        room[5:],
+        room[notes:],
+        tiles,
+    )
 
 
 @inline
@@ -100,12 +113,15 @@ def search(
 ) -> None:
     """Answer up to one vector of queries."""
     zero, nodes, count = space.zero(), space.tree.nodes, len(positions)
-    for lane in range(len(zero)):
-        packet.positions[lane] = position = at(positions, minimum(lane, count - 1))
-        packet.rows[lane] = at(space.queries.order, position)
-        packet.tags[lane] = at(tags.points, position) if own_tags else UNTAGGED
-        for j in range(len(packet.columns)):
-            packet.columns[j, lane] = at(space.queries.columns, (j, position))
+    padded = where(mask_of(~(-2 << count - 1), zero), load_first(positions, 0, zero, count), at(positions, count - 1))
+    store(packet.positions, 0, padded)
+    store(packet.rows, 0, reinterpret(per_query(space.queries.order, 0, packet, zero), np.uint32))
+    store(packet.tags, 0, per_query(tags.points, 0, packet, zero) if own_tags else splat(np.int32(UNTAGGED), zero))
+    for j in range(len(packet.columns)):
+        store(
+            packet.columns, (j, 0), per_query(space.queries.columns, j * space.queries.columns.shape[1], packet, zero)
+        )
+    packet.window[0], packet.window[1] = 0, len(space.tree.order)
     space.enter(packet)
     visitor.begin(space, packet)
 
@@ -114,13 +130,15 @@ def search(
     while depth:
         depth -= 1
         node, lanes, limits = at(stack, (depth, 0)), at(stack, (depth, 1)), load(packet.limits, 0, zero)
+        if (at(nodes, (node, END)) <= at(packet.window, 0)) | (at(nodes, (node, BEGIN)) >= at(packet.window, 1)):
+            continue
         lanes &= bits(limits >= 0)
         if len(tags.nodes):
             tag = at(tags.nodes, node)
             lanes &= bits(load(packet.tags, 0, zero) != tag) if tag != ABSENT else 0
         if not lanes:
             continue
-        ranks = space.nearest_in(packet, node)
+        ranks = space.nearest_in(packet, node, lanes)
         lanes &= bits(ranks <= limits)
         lanes = visitor.wanted(space, packet, node, ranks, lanes) if lanes else 0
         if not lanes:
@@ -156,6 +174,6 @@ def set_note(packet: Packet, line: int, vector: Vector) -> None:
 
 
 @inline
-def per_query(values: Array, packet: Packet, like: Vector) -> Vector:
-    """Each lane's element of an array that has one per position."""
-    return lookup(values, 0, load(packet.positions, 0, like))
+def per_query(values: Array, offset: int, packet: Packet, like: Vector) -> Vector:
+    """Each lane's element of a line, from a flat offset on, that has one per position."""
+    return lookup(values, offset, load(packet.positions, 0, like))

@@ -33,7 +33,7 @@ class WindowSum(NamedTuple):
         zero, d = space.zero(), len(self.origin)
         for line in range(d + 1):
             set_note(packet, line, zero)
-        set_note(packet, d + 1, per_query(self.nearest, packet, zero) if self.decay else zero)
+        set_note(packet, d + 1, per_query(self.nearest, 0, packet, zero) if self.decay else zero)
         store(packet.limits, 0, note(packet, d + 1, zero) + self.radius)
 
     @inline

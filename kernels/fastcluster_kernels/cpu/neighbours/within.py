@@ -9,7 +9,21 @@ from ..compiler import inline, kernel
 from ..pool import claimed
 from ..rows import factor_of
 from ..selection import sift, sort_heap
-from ..simd import Vector, at, bits, load, lowest_bit, mask_of, minimum, recast, splat, store, where
+from ..simd import (
+    Vector,
+    add_atomically,
+    at,
+    bits,
+    count_bits,
+    load,
+    lowest_bit,
+    mask_of,
+    minimum,
+    recast,
+    splat,
+    store,
+    where,
+)
 from .spaces import Packet, Space
 from .walk import note, set_note
 
@@ -54,6 +68,38 @@ class Weigh(NamedTuple):
     def end(self, space: Space, packet: Packet, count: int) -> None:
         for lane in range(count):
             self.totals[at(packet.positions, lane)] = at(packet.notes, lane)
+
+
+class CountPairs(NamedTuple):
+    """Counts each position's other neighbours, meeting every pair once: half the work of `Weigh`, but no early stop."""
+
+    radius: float
+    counts: Array
+
+    @inline
+    def note_lines(self) -> int:
+        return 1
+
+    @inline
+    def begin(self, space: Space, packet: Packet) -> None:
+        set_note(packet, 0, space.zero())
+        store(packet.limits, 0, space.zero() + self.radius)
+        packet.window[0] = at(packet.positions, 0)
+
+    @inline
+    def wanted(self, space: Space, packet: Packet, node: int, ranks: Vector, lanes: int) -> int:
+        return lanes
+
+    @inline
+    def take(self, space: Space, packet: Packet, position: int, ranks: Vector, within: Vector) -> None:
+        within &= load(packet.positions, 0, ranks) < position
+        set_note(packet, 0, note(packet, 0, ranks) + where(within, 1, space.zero()))
+        add_atomically(self.counts, position, count_bits(bits(within)))
+
+    @inline
+    def end(self, space: Space, packet: Packet, count: int) -> None:
+        for lane in range(count):
+            add_atomically(self.counts, at(packet.positions, lane), at(packet.notes, lane))
 
 
 class LeastLabel(NamedTuple):
@@ -151,5 +197,5 @@ def sort_lists(tickets: Array, lists: Collect) -> None:
         for row in range(block * 256, minimum((block + 1) * 256, len(lists.counts))):
             start, size = lists.starts[row], lists.starts[row + 1] - lists.starts[row]
             for hole in range(size // 2 - 1, -1, -1):
-                sift(lists.ranks, lists.rows, start, 1, size, hole, lists.ranks[start + hole], lists.rows[start + hole])
-            sort_heap(lists.ranks, lists.rows, start, 1, size)
+                sift(lists.ranks, lists.rows, start, size, hole, lists.ranks[start + hole], lists.rows[start + hole])
+            sort_heap(lists.ranks, lists.rows, start, size)

@@ -39,7 +39,7 @@ class Screens:
     def choose(self, centres: Array | None, *, scores: int) -> Screen:
         """The cheapest screen for scoring each row against this many centres in all, such as these."""
         rows, reach = self._rows, 0.0 if centres is None else max(centres.max(), -centres.min())
-        worthwhile = self._n * (scores * self._saving - 2 * self._d) > _WORTH_ENCODING
+        worthwhile = self._n * (scores * self._saving - 150 - 2.5 * self._d) > _WORTH_ENCODING
         in_bytes = bool(host.BYTE_PRODUCTS) and isinstance(rows, DenseRows) and (worthwhile or True in self._built)
         if in_bytes not in self._built or reach * self._built[in_bytes].scale > _HEADROOM:
             scale = scale_for(max(self._magnitude, reach), rows.values.dtype)

@@ -3,6 +3,7 @@
 from .. import host
 from .arithmetic import (
     absolute,
+    any_at_most,
     bits,
     convert,
     count_bits,
@@ -25,6 +26,7 @@ from .arithmetic import (
     zeros,
 )
 from .memory import (
+    add_atomically,
     allocate,
     at,
     load,
@@ -48,7 +50,9 @@ __all__ = [
     "LANES",
     "Vector",
     "absolute",
+    "add_atomically",
     "allocate",
+    "any_at_most",
     "at",
     "bits",
     "convert",

@@ -8,6 +8,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import lower_builtin, type_callable
 
+from .. import host
 from .vector import VectorType, call, cut, indices, lanes_of, primitive, spread, suffix
 
 Emitter = Callable[..., Any]
@@ -191,6 +192,21 @@ def mask_of(_: Any, pattern: Any, width: Any) -> Any:
         return builder.bitcast(low, context.get_value_type(result))
 
     return result(types.int64, width), generate
+
+
+@primitive
+def any_at_most(_: Any, a: Any, b: Any) -> Any:
+    """Whether a ≤ b in any lane, where b is finite. Over several registers this is cheaper than `bits`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        excess = builder.fsub(*args)
+        while excess.type.count * a.dtype.bitwidth > 8 * host.VECTOR_BYTES:
+            low, high = cut(builder, excess, 2)
+            excess = builder.select(builder.fcmp_ordered("<", low, high), low, high)
+        mask = builder.bitcast(builder.fcmp_ordered("<=", excess, excess.type(None)), ir.IntType(excess.type.count))
+        return builder.icmp_unsigned("!=", mask, mask.type(0))
+
+    return types.boolean(a, b), generate
 
 
 count_bits = _llvm("ctpop")

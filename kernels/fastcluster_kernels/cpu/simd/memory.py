@@ -5,7 +5,6 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.np.arrayobj import populate_array
 
 from .. import host
 from ..compiler import free_on_return
@@ -167,6 +166,16 @@ def swap_if(_: Any, array: Any, index: Any, expected: Any, new: Any) -> Any:
 
 
 @primitive
+def add_atomically(_: Any, array: Any, index: Any, amount: Any) -> Any:
+    """Add to an integer element that other threads add to as well."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.atomic_rmw("add", _locate(context, builder, signature, args)[0], args[2], "monotonic")
+
+    return types.void(array, index, array.dtype), generate
+
+
+@primitive
 def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Start fetching the cache line of an element, which need not exist."""
 
@@ -207,6 +216,8 @@ def store_transposed(_: Any, array: Any, index: Any, square: Any, width: Any) ->
 
 
 def _as_array(context: Any, builder: Any, kind: Any, data: Any, shape: list[Any]) -> Any:
+    from numba.np.arrayobj import populate_array  # Slow to import, and needed only to compile.
+
     array = context.make_array(kind)(context, builder)
     strides = [_INT64(kind.dtype.bitwidth // 8)]
     for extent in shape[:0:-1]:
