@@ -42,20 +42,20 @@ def get_bin_seeds(X: Matrix, bin_size: float, min_bin_freq: int = 1) -> Array:
     In many dimensions such a point can be more than `bin_size` from all of its rows. Its first row then stands in.
     """
     check_non_negative("bin_size", bin_size)
-    X = np.asarray(float_rows(X, sparse=False))
+    rows: Array = float_rows(X, sparse=False)
     if bin_size == 0:
-        return X
-    cells = np.round(X / bin_size) + 0.0  # The sum turns -0 into 0.
+        return rows
+    cells = np.round(rows / bin_size) + 0.0  # The sum turns -0 into 0.
     firsts, bins = distinct_rows(cells)
     seeds, full = cells[firsts].astype(np.float64) * bin_size, np.bincount(bins) >= min_bin_freq
-    if np.count_nonzero(full) == len(X):
+    if np.count_nonzero(full) == len(rows):
         warnings.warn(
             f"Binning data failed with provided bin_size={bin_size:f}, using data points as seeds.", stacklevel=2
         )
-        return X
-    if X.shape[1] >= 4:
-        missed = np.bincount(bins, np.linalg.norm(X - seeds[bins], axis=1) < bin_size) == 0
-        seeds[missed] = X[firsts[missed]]
+        return rows
+    if rows.shape[1] >= 4:
+        missed = np.bincount(bins, np.linalg.norm(rows - seeds[bins], axis=1) < bin_size) == 0
+        seeds[missed] = rows[firsts[missed]]
     return np.asarray(seeds[full][np.argsort(firsts[full])])
 
 

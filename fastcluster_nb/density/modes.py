@@ -16,7 +16,7 @@ EUCLIDEAN = Metric("euclidean")
 
 
 class Step(NamedTuple):
-    """The windows of one iteration. One that `ends` has an entry in the climb's ends, and one that `goes_on` a successor."""
+    """An iteration's windows. One that `ends` is among the climb's ends, and one that `goes_on` has a successor."""
 
     windows: Array
     seeds: Array  # How many trajectories have met in each.
@@ -75,7 +75,7 @@ def visited_windows(path: Climb, modes_of_ends: Array) -> tuple[Array, Array, Ar
     """Every window of the climb that led to a mode, that mode, and how many trajectories passed through."""
     windows, labels, counts, later, last = [], [], [], np.empty(0, np.intp), len(modes_of_ends)
     for step in reversed(path.steps):
-        modes, first = np.full(len(step.windows), -1), last - np.count_nonzero(step.ends)
+        modes, first = np.full(len(step.windows), -1), last - int(step.ends.sum())
         modes[step.ends], modes[step.goes_on] = modes_of_ends[first:last], later[step.successors]
         windows.append(step.windows[modes >= 0])
         labels.append(modes[modes >= 0])

@@ -1,4 +1,4 @@
-"""Who is near whom: the engine's index where it applies, and otherwise distances that are listed or computed in blocks."""
+"""Who is near whom: the engine's index where it applies, else distances that are listed or computed in blocks."""
 
 from .choice import Measure, Neighbourhoods
 

@@ -49,9 +49,7 @@ def as_dense(X: Matrix, name: str, n_features: int | None = None) -> Array:
     """A dense matrix, which must have `n_features` columns if that is given."""
     matrix = as_matrix(X, name)
     if isinstance(matrix, Csr):
-        raise ValueError(
-            f"{name} must be dense here: sparse rows can only be measured against dense ones, with `pairwise_distances` or `assign`."
-        )
+        raise ValueError(f"{name} must be dense here: only the X of `pairwise_distances` and `assign` may be sparse.")
     if n_features not in (None, matrix.shape[1]):
         raise ValueError(f"X has {n_features} features, but {name} has {matrix.shape[1]}.")
     return matrix

@@ -39,7 +39,8 @@ bytewise._add_products = add_products
 
 BYTE_ASSEMBLY = """
 import numba, numpy as np
-from fastcluster_kernels.cpu.nearest import Groups, Search, reassign
+from fastcluster_kernels.cpu.assignment.bounds import Groups
+from fastcluster_kernels.cpu.assignment.search import Search, reassign
 from fastcluster_kernels.cpu.rows import Centres, DenseRows
 from fastcluster_kernels.cpu.screens import ByteScreen
 

@@ -5,11 +5,11 @@ import pytest
 from scipy import sparse
 
 from fastcluster_kernels.cpu import host
-from fastcluster_kernels.cpu.nearest import load_centres, reassign
+from fastcluster_kernels.cpu.assignment.plan import plan_search
+from fastcluster_kernels.cpu.assignment.search import load_centres, reassign
 from fastcluster_kernels.cpu.pool import run
 from fastcluster_kernels.cpu.rows import Centres
 from fastcluster_kernels.cpu.screens import ByteScreen
-from fastcluster_kernels.cpu.search_plan import plan_search
 from fastcluster_kernels.dispatch import as_centres, prepare
 from fastcluster_kernels.metrics import Metric
 from tests import naive

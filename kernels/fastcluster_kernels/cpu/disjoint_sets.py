@@ -25,4 +25,4 @@ def unite(parents: Array, a: int, b: int) -> int:
         a, b = find(parents, a), find(parents, b)
         a, b = minimum(a, b), maximum(a, b)
         if a == b or swap_if(parents, b, b, a):
-            return a
+            return int(a)

@@ -58,9 +58,18 @@ def reachability_order(space: Space, min_samples: int, max_eps: float) -> tuple[
     positions[tree.order] = everyone
     tags = Tags(np.zeros(n, np.int32), np.zeros(len(tree.nodes), np.int32))
     run = _Run(
-        np.zeros(3, np.int64), positions, spreads, np.zeros(n, np.int32), tags, tree.nodes[:, END] - tree.nodes[:, BEGIN],
-        np.empty(n), np.empty((n, 2), np.int64), np.empty(n, np.int32), np.empty(n), np.empty(n, np.int32),
-    )  # fmt: skip
+        counts=np.zeros(3, np.int64),
+        positions=positions,
+        spreads=spreads,
+        cursors=np.zeros(n, np.int32),
+        tags=tags,
+        remaining=tree.nodes[:, END] - tree.nodes[:, BEGIN],
+        values=np.empty(n),
+        entries=np.empty((n, 2), np.int64),
+        ordering=np.empty(n, np.int32),
+        reachability=np.empty(n),
+        predecessors=np.empty(n, np.int32),
+    )
     refills = max(1, int(5e8 / (n * space.lanes * space.pair_cost)))  # Per call, so that Ctrl-C gets a turn.
     while run.counts[0] < n:
         _advance(space, lists, run, refills)

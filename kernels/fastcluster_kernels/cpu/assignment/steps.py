@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Labels
-from . import pool
-from .compiler import kernel
-from .nearest import Search, load_centres, reassign
-from .pool import run
-from .rows import Centres
-from .search_plan import plan_search, reconsidered
-from .totals import Means, Sums, average, transfer
+from ...arrays import Array, Labels
+from .. import pool
+from ..compiler import kernel
+from ..pool import run
+from ..rows import Centres
+from ..totals import Means, Sums, average, transfer
+from .plan import plan_search, reconsidered
+from .search import Search, load_centres, reassign
 
 if TYPE_CHECKING:
-    from .points import Points
+    from ..points import Points
 
 _MOST_STEPS = 500  # Brief ones, in one call: short enough for Ctrl-C.
 

@@ -6,16 +6,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import Array
-from . import pool
-from .nearest import SPARE, Groups, Search, load_centres, reassign
-from .queues import STEP
-from .rows import Centres
-from .screens import ByteScreen
-from .tile import WIDTH
+from ...arrays import Array
+from .. import pool
+from ..queues import STEP
+from ..rows import Centres
+from ..screens import ByteScreen
+from ..tile import WIDTH
+from .bounds import SPARE, Groups
+from .search import Search, load_centres, reassign
 
 if TYPE_CHECKING:
-    from .points import Points
+    from ..points import Points
 
 _BLOCK_ROWS = 2048
 _ROW_STEP = max(STEP, WIDTH)
