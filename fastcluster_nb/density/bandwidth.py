@@ -33,7 +33,7 @@ def estimate_bandwidth(
     k, euclidean = max(1, int(len(X) * quantile)), Measure("euclidean", {})
     with at_most_threads(n_jobs):
         around = euclidean.neighbourhoods(X) if k * k < 4 * len(X) else euclidean.listed(X)
-        return float(around.kth_distances(k).mean())
+        return np.float64(around.kth_distances(k).mean())
 
 
 def get_bin_seeds(X: Matrix, bin_size: float, min_bin_freq: int = 1) -> Array:

@@ -43,7 +43,7 @@ class DBSCAN(MetricClusterer):
         The number, or the total weight, of neighbours that makes a point core. It counts itself.
     metric : str or callable, default="euclidean"
         One of `fastcluster_kernels.METRICS`; "precomputed", for a square matrix, dense or sparse; or, more
-        slowly, any other that `sklearn.metrics.pairwise_distances` takes.
+        slowly, any other that `scipy.spatial.distance.cdist` takes.
     metric_params : dict, optional
     algorithm, leaf_size
         Have no effect: the engine chooses from the data.
@@ -102,8 +102,10 @@ class DBSCAN(MetricClusterer):
         weights = None if sample_weight is None else as_weights(sample_weight, X.shape[0], signed=True)
         measure = Measure.of(self.metric, self.metric_params, self.p, X)
         with at_most_threads(self.n_jobs), progress("DBSCAN", self.verbose) as report:
-            core, self.labels_ = dense_regions(measure.neighbourhoods(X), self.eps, self.min_samples, weights, report)
-        self.core_sample_indices_, self._measure, self._eps = np.flatnonzero(core), measure, self.eps
+            core, self.labels_ = dense_regions(
+                measure.neighbourhoods(X), float(self.eps), int(self.min_samples), weights, report
+            )
+        self.core_sample_indices_, self._measure, self._eps = np.flatnonzero(core), measure, float(self.eps)
         self.components_ = X[self.core_sample_indices_] if issparse(X) else X.take(self.core_sample_indices_, axis=0)
         return self
 

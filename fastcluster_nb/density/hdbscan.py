@@ -102,7 +102,7 @@ class HDBSCAN(MetricClusterer):
         self._check_parameters()
         X = float_rows(X, self)
         marks = self._marks(X)
-        rows, min_samples = np.flatnonzero(marks == -1), self.min_samples or self.min_cluster_size
+        rows, min_samples = np.flatnonzero(marks == -1), int(self.min_samples or self.min_cluster_size)
         if len(rows) < 2:
             raise ValueError(f"n_samples={len(rows)} while HDBSCAN requires more than one sample with finite values.")
         if min_samples > len(rows):
@@ -118,11 +118,15 @@ class HDBSCAN(MetricClusterer):
                 _check_symmetry(X)
             cores, pairs, weights = around.spanning_tree(min_samples, self.alpha)
             del around
+            if np.isinf(cores).all():
+                raise ValueError(
+                    f"No row has min_samples={min_samples} neighbours, itself included, at a finite distance."
+                )
             report("hierarchy", 1, 2)
             merges = serial.single_linkage(len(marks), rows[pairs], weights)
             if max_distance and measure.is_precomputed:
                 np.minimum(merges.heights, max_distance, out=merges.heights)
-            tree = serial.condense(merges, self.min_cluster_size)
+            tree = serial.condense(merges, int(self.min_cluster_size))
             labels, self.probabilities_, thresholds = select(
                 tree,
                 method=self.cluster_selection_method,

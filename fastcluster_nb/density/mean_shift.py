@@ -93,7 +93,7 @@ class MeanShift(ClusterMixin, BaseEstimator):  # type: ignore[misc]
                 self._seeds(X, bandwidth),
                 bandwidth,
                 gaussian=self.kernel == "gaussian" and bandwidth > 1e-150,  # Any narrower is flat in float64.
-                max_iter=self.max_iter,
+                max_iter=int(self.max_iter),
                 keep_steps=self.assign_labels == "visits",
                 report=report,
             )

@@ -62,13 +62,7 @@ def strongest(ends: Array, weights: Array, bandwidth: float) -> Array:
     """The modes: in order of weight, each end that is not within the bandwidth of a mode before it."""
     ends = ends[np.lexsort((*ends.T[::-1], weights))[::-1]]
     ends = ends[np.sort(distinct_rows(ends)[0])]
-    around, ranks = index(prepare_dense(ends, EUCLIDEAN), EUCLIDEAN, direct=True), np.arange(len(ends))
-    is_mode, undecided = np.zeros(len(ends), bool), np.ones(len(ends), bool)
-    while undecided.any():
-        first_around = around.least_labels(bandwidth, np.where(undecided, ranks, -1), undecided) == ranks
-        is_mode |= first_around
-        undecided &= around.least_labels(bandwidth, np.where(first_around, 0, -1), undecided) < 0
-    return np.asarray(ends[is_mode])
+    return np.asarray(ends[index(prepare_dense(ends, EUCLIDEAN), EUCLIDEAN, direct=True).kept_apart(bandwidth)])
 
 
 def visited_windows(path: Climb, modes_of_ends: Array) -> tuple[Array, Array, Array]:

@@ -34,7 +34,8 @@ def compute_optics_graph(
     X = float_rows(X)
     count = row_count("min_samples", min_samples, X.shape[0])
     with at_most_threads(n_jobs):
-        graph = Measure.of(metric, metric_params, p, X).neighbourhoods(X).reachability(count, max_eps)
+        measure = Measure.of(metric, metric_params, p, X)
+        graph = measure.neighbourhoods(X).reachability(count, max_eps) or measure.listed(X).reachability(count, max_eps)
     if np.isinf(graph[2]).all():
         message = "All reachability values are inf. Set a larger max_eps or all data will be considered outliers."
         warnings.warn(message, UserWarning, stacklevel=2)

@@ -1,22 +1,20 @@
 """From an estimator's `metric` and data to the fastest way of answering exactly."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import issparse
-from sklearn import metrics
 
-from fastcluster_kernels import pairwise_distances
 from fastcluster_kernels.arrays import Array, Matrix
 from fastcluster_kernels.density import Index, index
-from fastcluster_kernels.dispatch import backend, prepare, prepare_dense
+from fastcluster_kernels.dispatch import prepare_dense
 from fastcluster_kernels.inputs import check_magnitude
 from fastcluster_kernels.metrics import Metric, is_known, resolve
 
 from ..validation import require
-from .listed import BLOCK_SIZE, Blocks, Graph, Listed
+from .blockwise import densified, distances_to
+from .listed import Blocks, Graph, Listed
 
 Neighbourhoods = Index | Listed
 
@@ -51,7 +49,7 @@ class Measure(NamedTuple):
         if metric and not any(
             issparse(rows) and rows.shape[1] > max(64, 8 * rows.nnz / rows.shape[0]) for rows in both
         ):
-            points, *others = (prepare_dense(_dense(rows), metric) for rows in both)
+            points, *others = (prepare_dense(densified(rows), metric) for rows in both)
             return index(points, metric, *others)
         return self.listed(X, queries)
 
@@ -61,47 +59,28 @@ class Measure(NamedTuple):
         if self.is_precomputed:
             _check_distances(asked, square=queries is None)
             return (
-                Graph(asked, to_itself=queries is None) if issparse(asked) else Blocks(asked.__getitem__, asked.shape)
+                Graph(asked, to_itself=queries is None)
+                if issparse(asked)
+                else Blocks(asked.__getitem__, asked.shape, stored=True)
             )
         for rows in (X, asked):
-            check_magnitude(abs(rows).max(), "X", np.inf)
-        to_all = self._distances_to(X)
+            check_magnitude(np.abs(rows.data if issparse(rows) else rows).max(initial=0), "X", np.inf)
+        to_all = distances_to(X, self._engine_metric() or self.metric, self.options)
 
         def distances(some: Array) -> Array:
-            block = to_all(asked[some].astype(np.float64))
+            block = to_all(asked[some])
             if queries is None:
                 block[np.arange(len(some)), some] = 0
             if not (block >= 0).all():
                 raise ValueError(f"The metric {self.metric!r} gave a distance that is NaN or negative.")
             return block
 
-        return Blocks(distances, (asked.shape[0], X.shape[0]), X.shape[1])
+        return Blocks(distances, (asked.shape[0], X.shape[0]), 0 if issparse(X) else X.shape[1])
 
     def _engine_metric(self) -> Metric | None:
         if isinstance(self.metric, str) and is_known(self.metric) and set(self.options) <= {"p"}:
             return resolve(self.metric, **self.options)
         return None
-
-    def _distances_to(self, X: Matrix) -> Callable[[Matrix], Array]:
-        metric = self._engine_metric()
-        if metric is None:
-            return partial(metrics.pairwise_distances, Y=X, metric=self.metric, **self.options)
-        if metric.is_euclidean or not issparse(X):
-            points, engine = prepare(X, metric), backend("pairwise_distances")
-            return lambda rows: engine.pairwise(points, prepare(_dense(rows), metric), metric).T
-        step = max(1, BLOCK_SIZE // X.shape[1])
-        if metric.name == "manhattan":
-            return partial(metrics.pairwise_distances, Y=X.astype(np.float64), metric="manhattan")
-        return lambda rows: np.hstack(
-            [
-                pairwise_distances(_dense(rows), _dense(X[i : i + step]), metric.name, p=metric.p)
-                for i in range(0, X.shape[0], step)
-            ]
-        )
-
-
-def _dense(rows: Matrix) -> Array:
-    return np.asarray(rows.toarray() if issparse(rows) else rows)
 
 
 def _check_distances(matrix: Matrix, *, square: bool) -> None:

@@ -11,7 +11,9 @@ from fastcluster_kernels.arrays import Array, Matrix
 from fastcluster_kernels.density import kth_least
 
 BLOCK_SIZE = 1 << 21
-"""The distances held at a time."""
+"""The distances computed at a time."""
+
+_WORTH_KEEPING = 1 << 23  # Distances. Up to here, a call per row would cost more than computing them.
 
 
 class Listed(ABC):
@@ -86,9 +88,13 @@ class Listed(ABC):
 class Blocks(Listed):
     """Every distance, fetched or computed a block of queries at a time."""
 
-    def __init__(self, distances: Callable[[Array], Array], shape: tuple[int, int], n_features: int = 0) -> None:
+    def __init__(
+        self, distances: Callable[[Array], Array], shape: tuple[int, int], n_features: int = 0, *, stored: bool = False
+    ) -> None:
         self._distances, self.shape = distances, shape
         self._height = max(1, BLOCK_SIZE // max(shape[1], n_features))
+        if not stored and shape[0] * shape[1] <= _WORTH_KEEPING:
+            self._distances = np.vstack([block for _, block in self.blocks()]).__getitem__
 
     def blocks(self, queries: Array | None = None) -> Iterator[tuple[Array, Array]]:
         queries = np.arange(self.shape[0]) if queries is None else queries

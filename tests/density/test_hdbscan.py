@@ -109,6 +109,20 @@ def test_heaps_of_duplicates():
     assert np.bincount(HDBSCAN().fit_predict(col(0, 1, 5).repeat(60_000, axis=0))).tolist() == [60_000] * 3
 
 
+def test_narrow_integer_parameters():
+    X = sample("blobs", 400, 2)
+    assert np.array_equal(HDBSCAN(np.uint8(130)).fit(X).predict(X + 0.01), HDBSCAN(130).fit(X).predict(X + 0.01))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan", "hamming"])
+def test_wide_sparse_rows(metric):
+    X = sparse.random_array((150, 900), density=0.01, format="csr", rng=0)
+    X = sparse.vstack([X, X[:20], X[20:40] * (1 + 1e-7), sparse.csr_array((2, 900))], format="csr")
+    D = naive.distances(X, X, metric) * (1 - np.eye(X.shape[0]))
+    expected = naive_density.spanning_weights(naive_density.mutual_reachability(D, 2))
+    np.testing.assert_allclose(HDBSCAN(2, metric=metric).fit(X).single_linkage_tree_[:, 2], expected, 1e-11, 1e-28)
+
+
 def test_a_disconnected_graph():
     cliques = sparse.block_diag([1 - np.eye(6)] * 2, format="csr")
     assert HDBSCAN(metric="precomputed").fit_predict(cliques).tolist() == [0] * 6 + [1] * 6
@@ -139,6 +153,8 @@ def test_predict_gives_fitted_labels_or_noise(options):
     ("options", "X", "message"),
     [
         ({}, col(1, 2, 3), "min_samples"),
+        ({"metric": "sqeuclidean", "alpha": 1e-30}, sample("blobs", 200, 3) * 1e140, "overflow"),
+        ({"metric": "precomputed"}, sparse.eye_array(9, k=1, format="csr"), "No row has"),
         ({"min_samples": 1}, col(1), "n_samples=1"),
         ({"min_cluster_size": 1}, col(1, 2), "min_cluster_size"),
         ({"min_samples": 1, "metric": "precomputed"}, np.triu(np.ones((3, 3)), 1), "symmetric"),

@@ -79,3 +79,18 @@ def test_a_far_seed():
 @pytest.mark.parametrize("kernel", ["flat", "gaussian"])
 def test_equal_rows(kernel):
     assert MeanShift(kernel=kernel).fit(np.full((9, 2), 0.1)).cluster_centers_ == pytest.approx(np.full((1, 2), 0.1))
+
+
+@pytest.mark.parametrize("kernel", ["flat", "gaussian"])
+@pytest.mark.parametrize(("far", "count"), [(9.96921e36, 250), (9.96921e36, 7), (1e15, 250)])
+def test_fill_values_form_a_cluster_and_disturb_no_other(far, count, kernel):
+    X = np.repeat([[0, 0], [9, 9]], 100, axis=0) + 0.1 * sample("uniform", 200, 2)
+    model = MeanShift(bandwidth=1, kernel=kernel)
+    expected = sorted([*model.fit(X).cluster_centers_.tolist(), [far, far]])
+    found = model.fit(np.vstack([X, np.full((count, 2), far)])).cluster_centers_
+    np.testing.assert_allclose(sorted(found.tolist()), expected, rtol=1e-12)
+
+
+def test_a_long_chain_of_equal_modes():
+    centres = MeanShift(bandwidth=1.5, max_iter=np.uint8(255)).fit(np.arange(60_000.0)[:, None]).cluster_centers_
+    assert np.array_equal(centres[:29_000, 0], 59_998 - 2 * np.arange(29_000))

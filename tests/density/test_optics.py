@@ -86,3 +86,8 @@ def test_bad_input_is_named():
         OPTICS(min_samples=2, max_eps=0.1).fit(col(1, 2))
     with pytest.raises(ValueError, match="each row number once"):
         cluster_optics_xi(reachability=[1, 2], predecessor=[-1, 0], ordering=[0, 7], min_samples=2)
+
+
+def test_many_points_that_compete_for_the_same_targets():
+    X = sample("uniform", 1500, 2) * 1e-16
+    assert_same_graph(graph_of(OPTICS().fit(X)), naive_density.optics(naive.distances(X, X), 5))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -18,8 +19,8 @@ from .reachability import reachability_order
 from .spaces import ScreenedSpace, Space
 from .spanning_tree import spanning_tree
 from .tree import ABSENT, LEAST, SUM, Tree, summarise
-from .walk import walk
-from .windows import Vote, WindowSum
+from .walk import NO_TAGS, walk
+from .windows import Cover, Vote, WindowMean, keep_apart, sum_nodes
 from .within import Collect, CountPairs, LeastLabel, Weigh, copy_lists, sort_lists
 
 if TYPE_CHECKING:
@@ -124,9 +125,15 @@ class Index:
         cores, pairs, weights = spanning_tree(self._space, min_samples, float(alpha))
         return self._by_row(cores), self._tree.order[pairs], weights
 
-    def reachability(self, min_samples: int, max_eps: float) -> tuple[Array, Array, Array, Array]:
-        """The ordering, core distances, reachability and predecessors of OPTICS."""
-        cores, turns, values, sources = reachability_order(self._space, min_samples, float(max_eps))
+    def reachability(self, min_samples: int, max_eps: float) -> tuple[Array, Array, Array, Array] | None:
+        """The ordering, core distances, reachability and predecessors of OPTICS.
+
+        None if searching has come to cost more than taking every row of distances would.
+        """
+        all_rows = len(self) * (1e5 + len(self) * (8 + self._points.n_features))
+        if (order := reachability_order(self._space, min_samples, float(max_eps), all_rows)) is None:
+            return None
+        cores, turns, values, sources = order
         ordering = self._tree.order[turns].astype(np.intp)
         reachability, predecessors = np.empty(len(self)), np.empty(len(self), np.intp)
         reachability[ordering], predecessors[ordering] = values, np.where(sources < 0, -1, self._tree.order[sources])
@@ -137,22 +144,33 @@ class Index:
 
         The index must be Euclidean and `direct`.
         """
-        tree, m, origin = self._geometry.tree(centres), len(centres), self._tree.columns[:, len(self) // 2].copy()
+        tree, m = self._geometry.tree(centres), len(centres)
         space, everyone = self._geometry.space(self._tree, tree, centres), np.arange(m, dtype=np.uint32)
-        sums = np.empty((m, len(origin) + 1))
+        means, grid = (
+            np.empty((m, centres.n_features + 1)),
+            2.0 ** (math.frexp(bandwidth)[1] + 10) if bandwidth else 0.0,
+        )
         if gaussian:
             # Weights are relative to the nearest point's. Those left out sum to less than its rounding.
             nearest, decay = KNearest.of(m, 1, kept=0), -0.5 / bandwidth / bandwidth
             walk(space, nearest, everyone)
-            window = WindowSum((38 + np.log(len(self))) / -decay, decay, nearest.last, origin, np.empty((0, 0)), sums)
+            window = WindowMean((38 + math.log(len(self))) / -decay, decay, grid, nearest.last, np.empty((0, 0)), means)
         else:
-            window = WindowSum(self._rank(bandwidth), 0.0, np.empty(0), origin, self._node_sums, sums)
+            window = WindowMean(self._rank(bandwidth), 0.0, grid, np.empty(0), self._node_sums, means)
         walk(space, window, everyone, nearest_first=False)
-        weights, occupied = sums[:, -1:], sums[:, -1] > 0
-        means = (sums[:, :-1] + origin * weights) / np.where(weights > 0, weights, 1)
+        weights, occupied = means[:, -1], means[:, -1] > 0
         if gaussian:
-            weights[tree.order, 0] *= np.exp(window.decay * window.nearest)
-        return means, weights[:, 0], occupied
+            with np.errstate(over="ignore"):
+                weights[tree.order] *= np.exp(window.decay * window.nearest)
+        return means[:, :-1], weights, occupied
+
+    def kept_apart(self, radius: float) -> Array:
+        """Which rows remain if each in turn removes the later ones within a radius."""
+        cover, kept = Cover(self._rank(radius), np.zeros(len(self), bool)), np.empty(len(self), bool)
+        positions, step = self._by_row(self._everyone), max(1, int(1e8 / (len(self) * self._space.pair_cost)))
+        for first in range(0, len(self), step):
+            keep_apart(self._space, cover, positions[first : first + step], NO_TAGS, kept[first : first + step])
+        return kept
 
     def votes(self, radius: float, labels: Array, weights: Array) -> Array:
         """The label with the most weight within a radius of each query, the lowest on ties; else -1."""
@@ -169,9 +187,9 @@ class Index:
 
     @cached_property
     def _node_sums(self) -> Array:
-        columns = self._tree.columns[:, : len(self)]
-        lines = [*(columns - columns[:, len(self) // 2, None]), np.ones(len(self))]
-        return np.column_stack([summarise(self._tree, line, SUM) for line in lines])
+        sums = np.empty(self._tree.boxes.shape[:2])
+        sum_nodes(self._tree, sums)
+        return sums
 
     def _rank(self, radius: float) -> float:
         # Unit vectors round, which must not put a pair that is exactly on the boundary outside it.

@@ -40,8 +40,13 @@ class _Run(NamedTuple):
     predecessors: Array
 
 
-def reachability_order(space: Space, min_samples: int, max_eps: float) -> tuple[Array, Array, Array, Array]:
-    """The core distances by position; then by turn the positions, their reachability and their predecessors."""
+def reachability_order(
+    space: Space, min_samples: int, max_eps: float, budget: float
+) -> tuple[Array, Array, Array, Array] | None:
+    """The core distances by position; then by turn the positions, their reachability and their predecessors.
+
+    Where many points compete for the same targets, refills can take cubic time: past `budget` cycles, this gives up.
+    """
     tree, n = space.tree, len(space.tree.order)
     everyone, nearest = np.arange(n, dtype=np.uint32), KNearest.of(n, min_samples, kept=1)
     walk(space, nearest, everyone)
@@ -70,20 +75,24 @@ def reachability_order(space: Space, min_samples: int, max_eps: float) -> tuple[
         reachability=np.empty(n),
         predecessors=np.empty(n, np.int32),
     )
-    refills = max(1, int(5e8 / (n * space.lanes * space.pair_cost)))  # Per call, so that Ctrl-C gets a turn.
+    pair_cost = 20 + 2 * space.pair_cost  # A list that is refilled takes in many of the pairs.
     while run.counts[0] < n:
-        _advance(space, lists, run, refills)
+        budget -= pair_cost * _advance(space, lists, run, int(1e8 / pair_cost))
+        if budget < 0 and run.counts[0] < n:
+            return None
     return cores, run.ordering, run.reachability, run.predecessors
 
 
 @kernel
-def _advance(space: Space, lists: KNearest, run: _Run, refills: int) -> None:
+def _advance(space: Space, lists: KNearest, run: _Run, most_pairs: int) -> int:
+    """Go on for a while, so that Ctrl-C gets a turn. Returns how many pairs were measured."""
     lanes, n, counts, tags = len(space.zero()), len(run.ordering), run.counts, run.tags.points
     room, refilled = allocate(np.float64, (packet_lines(space, lists), lanes)), allocate(np.uint32, (lanes,))
     packet = packet_in(space, room, allocate(np.float32, (space.tile_lines(), WIDTH)))
+    n_pairs = 0
     for _ in range(1_000_000):
-        if counts[0] == n or refills == 0:
-            return
+        if counts[0] == n or n_pairs > most_pairs:
+            break
         if counts[1] == 0:
             while tags[run.positions[counts[2]]] == ABSENT:
                 counts[2] += 1
@@ -108,8 +117,8 @@ def _advance(space: Space, lists: KNearest, run: _Run, refills: int) -> None:
             for p in range(first, minimum(first + lanes, n)):
                 if tags[p] == ABSENT and run.spreads[p] and _is_taken(lists, tags, p, _LIST_LENGTH - 1):
                     refilled[count], run.cursors[p], count = p, 0, count + 1
-            search(space, lists, packet, refilled[:count], run.tags, False, True)
-            refills -= 1
+            n_pairs += search(space, lists, packet, refilled[:count], run.tags, False, True)
+    return n_pairs
 
 
 @inline

@@ -43,7 +43,9 @@ def spanning_tree(space: Space, min_samples: int, alpha: float) -> tuple[Array, 
     walk(space, lists, everyone)
     distances = to_distances(space.gauge, lists.keys)
     cores = to_distances(space.gauge, lists.last) if k == min_samples else distances[:, min_samples - 1].copy()
-    floors = np.maximum(cores, distances[:, -1] / alpha)
+    with np.errstate(over="ignore"):
+        floors = np.maximum(cores, distances[:, -1] / alpha)
+    floors[lists.ids[:, 0] & POSITION != everyone] = np.inf  # A duplicate leaves the search to its first row.
     offers = _Offers(np.empty(n), np.full(n, _NONE, np.int32), floors, np.empty(n), np.empty(n, np.int32))
     search = _LightestEdge(cores, summarise(tree, cores, LEAST), alpha, offers)
 
@@ -59,7 +61,10 @@ def spanning_tree(space: Space, min_samples: int, alpha: float) -> tuple[Array, 
         rest = asked[: _update_best(tags.points, scouts, asked, offers)]
         walk(space, search, rest, tags, own_tags=True)
         _update_best(tags.points, rest, rest[:0], offers)
+        before = n_edges
         n_edges, largest = _merge(tags.points, largest, offers, parents, sizes, pairs, weights, n_edges)
+        if n_edges == before:
+            raise ValueError("The distances, divided by alpha, overflow: rescale the data.")
     return cores, pairs, weights
 
 
@@ -131,7 +136,7 @@ def _merge(
     """Add the best offers, less those that close a cycle, which can only be one of equal weights."""
     skipped = largest
     for root in range(len(roots)):
-        if at(roots, root) == root and root != skipped:
+        if at(roots, root) == root and root != skipped and offers.best_weights[root] < np.inf:
             source = at(offers.best_sources, root)
             a, b = find(parents, source), find(parents, at(offers.targets, source))
             if a != b:

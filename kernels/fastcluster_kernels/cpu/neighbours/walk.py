@@ -22,6 +22,7 @@ from ..simd import (
     allocate,
     at,
     bits,
+    count_bits,
     load,
     load_first,
     lookup,
@@ -110,8 +111,8 @@ def packet_in(space: Space, room: Array, tiles: Array) -> Packet:
 @inline
 def search(
     space: Space, visitor: Any, packet: Packet, positions: Array, tags: Tags, own_tags: bool, nearest_first: bool
-) -> None:
-    """Answer up to one vector of queries."""
+) -> int:
+    """Answer up to one vector of queries. Returns how many pairs were measured."""
     zero, nodes, count = space.zero(), space.tree.nodes, len(positions)
     padded = where(mask_of(~(-2 << count - 1), zero), load_first(positions, 0, zero, count), at(positions, count - 1))
     store(packet.positions, 0, padded)
@@ -125,7 +126,7 @@ def search(
     space.enter(packet)
     visitor.begin(space, packet)
 
-    stack, depth = on_stack(np.int64, 40, 2), 1  # A node and the lanes that may need it.
+    stack, depth, n_pairs = on_stack(np.int64, 40, 2), 1, 0  # A node and the lanes that may need it.
     stack[0, 0], stack[0, 1] = 0, ~(-2 << count - 1)
     while depth:
         depth -= 1
@@ -156,11 +157,13 @@ def search(
             continue
         begin, live = at(nodes, (node, BEGIN)), mask_of(lanes, zero)
         lines = space.measure(packet, begin, at(nodes, (node, END)), where(live, limits, -1), tags)
+        n_pairs += count_bits(lanes) * (at(nodes, (node, END)) - begin)
         while lines:
             line, lines = lowest_bit(lines), lines & lines - 1
             ranks = load(packet.ranks, line * len(zero), zero)
             visitor.take(space, packet, begin + line, ranks, live & (ranks <= load(packet.limits, 0, zero)))
     visitor.end(space, packet, count)
+    return n_pairs
 
 
 @inline

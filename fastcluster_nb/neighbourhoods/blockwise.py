@@ -1,0 +1,85 @@
+"""Float64 distances from a block of rows to all of a data set, under any metric."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array, issparse
+from scipy.spatial.distance import cdist
+from sklearn import metrics
+from sklearn.preprocessing import normalize
+
+from fastcluster_kernels import pairwise_distances
+from fastcluster_kernels.arrays import Array, Matrix
+from fastcluster_kernels.dispatch import backend, prepare
+from fastcluster_kernels.metrics import Metric
+
+from .listed import BLOCK_SIZE
+
+_BOOLEAN = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
+
+
+def distances_to(
+    X: Matrix, metric: Metric | str | Callable[..., float], options: dict[str, Any]
+) -> Callable[[Matrix], Array]:
+    """`metric` is one of the engine's, or a name or callable to pass on with its `options`."""
+    if isinstance(metric, Metric) and not issparse(X):
+        points, engine = prepare(X, metric), backend("pairwise_distances")
+        return lambda rows: engine.pairwise(prepare(densified(rows).astype(np.float64), metric), points, metric)
+    if isinstance(metric, Metric):
+        prepare(X, metric if metric.is_euclidean else Metric("cosine"))  # Only to check it.
+        return _SparseSquares(X, metric) if metric.is_euclidean else partial(_in_pieces, _tidy(X), metric)
+    if issparse(X) or metric == "nan_euclidean":
+        return partial(metrics.pairwise_distances, Y=X, metric=metric, **options)
+    X = X.astype(bool if metric in _BOOLEAN else np.float64, copy=False)
+    return lambda rows: cdist(densified(rows).astype(X.dtype), X, metric, **options)
+
+
+def densified(rows: Matrix) -> Array:
+    return np.asarray(rows.toarray() if issparse(rows) else rows)
+
+
+def _tidy(rows: Matrix) -> Matrix:
+    tidy = csr_array(rows, dtype=np.float64, copy=True)
+    tidy.sum_duplicates()
+    return tidy
+
+
+def _in_pieces(X: Matrix, metric: Metric, rows: Matrix) -> Array:
+    if metric.name == "manhattan":
+        return np.asarray(metrics.pairwise_distances(_tidy(rows), X, "manhattan"))
+    step = max(1, BLOCK_SIZE // X.shape[1])
+    theirs, ours = ([part[i : i + step] for i in range(0, part.shape[0], step)] for part in (X, _tidy(rows)))
+    return np.block(
+        [[pairwise_distances(a.toarray(), b.toarray(), metric.name, p=metric.p) for b in theirs] for a in ours]
+    )
+
+
+class _SparseSquares:
+    """Euclidean or cosine distances from sparse products. Pairs that lose digits to cancellation are redone."""
+
+    def __init__(self, X: Matrix, metric: Metric) -> None:
+        self._metric = metric
+        self._rows, self._squares = self._with_squares(X)
+        self._columns = self._rows.T.tocsr()
+
+    def __call__(self, block: Matrix) -> Array:
+        rows, squares = self._with_squares(block)
+        both = squares[:, None] + self._squares
+        found = (rows @ self._columns).toarray() * -2 + both
+        near = np.flatnonzero(found < 0.01 * both)
+        for first in range(0, len(near), 1 << 14):
+            i, j = np.divmod(near[first : first + (1 << 14)], len(self._squares))
+            found[i, j] = (rows[i] - self._rows[j]).power(2).sum(axis=1)
+        return np.asarray(
+            np.sqrt(found) if self._metric.name == "euclidean" else found / (2 if self._metric.name == "cosine" else 1)
+        )
+
+    def _with_squares(self, X: Matrix) -> tuple[Matrix, Array]:
+        rows = _tidy(X)
+        if self._metric.name == "cosine":  # Taking every length as 1 puts a zero row at 1 from all.
+            peaks = abs(rows).max(axis=1).toarray().ravel()
+            rows.data = np.ldexp(rows.data, -np.frexp(peaks)[1].repeat(np.diff(rows.indptr)))
+            return normalize(rows), np.ones(rows.shape[0])
+        return rows, rows.power(2).sum(axis=1)
