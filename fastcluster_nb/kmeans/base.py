@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_array, check_is_fitted
 from fastcluster_kernels import pairwise_distances
 from fastcluster_kernels.arrays import Array, Floats, Labels, Matrix
 from fastcluster_kernels.dispatch import Points, as_centres, prepare
+from fastcluster_kernels.inputs import check_resolution
 from fastcluster_kernels.metrics import Metric
 
 from ..progress import Report
@@ -125,7 +126,7 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
         self, X: Matrix, points: Points, random: np.random.RandomState, report: Report, sample_size: int | None = None
     ) -> Array:
         """Initial centres from the rows, or from a sample of them."""
-        k, init = self.n_clusters, self.init
+        k, init = int(self.n_clusters), self.init
         if sample_size is not None and sample_size < len(points):
             rows = random.randint(0, len(points), sample_size)
             if not points.eligibility[rows].all():  # Weightless rows would crowd out those that count.
@@ -154,6 +155,9 @@ def prepare_to_seed(X: Matrix, k: int, metric: str, sample_weight: ArrayLike | N
     points = prepare(X, Metric(metric), sample_weight)
     if len(points) < k:
         raise ValueError(f"n_samples={len(points)} should be >= n_clusters={k}.")
+    check_resolution(points.extremes.greatest)
+    if len(points.given_weights) and points.given_weights.max() * min(1, points.extremes.greatest or 1) ** 2 < 1e-280:
+        raise ValueError("sample_weight is so small that weighted distances underflow: rescale it.")
     if points.spherical and not points.eligibility.any():
         raise ValueError("Every row that has weight is zero, so none has a direction under the cosine metric.")
     return points

@@ -55,7 +55,7 @@ def kmeans_plusplus(
         raise ValueError(
             f"The length of x_squared_norms {length} should be equal to the length of n_samples {len(points)}."
         )
-    indices = plusplus(points, n_clusters, check_random_state(random_state), n_local_trials)
+    indices = plusplus(points, int(n_clusters), check_random_state(random_state), int(n_local_trials or 0))
     return X[indices].toarray() if issparse(X) else X[indices], indices
 
 

@@ -94,13 +94,15 @@ class KMeans(BaseKMeans):
         with progress("KMeans", self.verbose) as report:
             for _ in range(self._n_starts(default=10)):
                 start = self._start(X, points, random, report)
-                partition, n_iter = lloyd(points, start, max_iter=self.max_iter, tolerance=tolerance, report=report)
+                partition, n_iter = lloyd(
+                    points, start, max_iter=int(self.max_iter), tolerance=tolerance, report=report
+                )
                 if best is None or improves(partition, best):
                     best, best_n_iter = partition, n_iter
         assert best is not None
         (self.cluster_centers_, self.labels_, self.inertia_), self.n_iter_ = best, best_n_iter
 
-        if (found := n_in_use(self.labels_, self.n_clusters)) < self.n_clusters:
+        if (found := n_in_use(self.labels_, len(best.centres))) < self.n_clusters:
             warnings.warn(
                 f"Number of distinct clusters ({found}) found smaller than n_clusters ({self.n_clusters}). "
                 "Possibly due to duplicate points in X.",

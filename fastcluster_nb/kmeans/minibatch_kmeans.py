@@ -29,7 +29,7 @@ class MiniBatchKMeans(BaseKMeans):
         The most rows to learn from, as a multiple of the number of rows.
     batch_size : int, default=1024
     compute_labels : bool, default=True
-        Whether to label all of X at the end. `fit` then also revives centres that win no row.
+        Whether to label all of X at the end. Then, or if X is small, `fit` revives centres that win no row.
     tol : float, default=0
         If positive, stop once a batch shifts the centres as little as `KMeans` would stop at.
     max_no_improvement : int or None, default=10
@@ -97,13 +97,15 @@ class MiniBatchKMeans(BaseKMeans):
             starts = [self._start(X, points, random, report, init_size) for _ in range(self._n_starts(default=3))]
             if len(starts) > 1:
                 starts.sort(key=lambda centres: inertia(judges, centres, judges.nearest(centres)))
-            learner = Learner(points, Stream(starts[0], np.zeros(self.n_clusters)), self.reassignment_ratio, random)
+            learner = Learner(
+                points, Stream(starts[0], np.zeros(int(self.n_clusters))), self.reassignment_ratio, random
+            )
             loss = minibatch(
                 points,
                 learner,
                 random,
                 batch_size=batch_size,
-                max_steps=self.max_iter * n // batch_size,
+                max_steps=int(self.max_iter) * n // batch_size,
                 tolerance=self._tolerance(points),
                 patience=math.inf if self.max_no_improvement is None else self.max_no_improvement,
                 report=report,
@@ -120,6 +122,8 @@ class MiniBatchKMeans(BaseKMeans):
             self._check_parameters()
             points, centres = self._with_centres(X, sample_weight)
             random, batch_size, stream = self._random, self._batch_size, self._stream
+            if len(stream.centres) != self.n_clusters:
+                raise ValueError(f"n_clusters was {len(stream.centres)} in earlier batches: call fit to start again.")
             if centres.shape != stream.centres.shape:
                 raise ValueError(
                     f"cluster_centers_ has shape {centres.shape}, but was fitted as {stream.centres.shape}."
@@ -130,7 +134,7 @@ class MiniBatchKMeans(BaseKMeans):
         else:
             X, points = self._prepare_fit(X, sample_weight)
             random, (batch_size, init_size) = check_random_state(self.random_state), self._sizes(len(points))
-            stream = Stream(self._start(X, points, random, silent, init_size), np.zeros(self.n_clusters))
+            stream = Stream(self._start(X, points, random, silent, init_size), np.zeros(int(self.n_clusters)))
         learner = Learner(points, stream, self.reassignment_ratio, random)
         learner.learn(points, batch_size)
         self._keep(points, learner.stream, random, batch_size, revive=False)
@@ -140,17 +144,18 @@ class MiniBatchKMeans(BaseKMeans):
         self, points: Points, stream: Stream, random: np.random.RandomState, batch_size: int, *, revive: bool
     ) -> None:
         self._stream, self._random, self._batch_size, self.n_steps_ = (stream, random, batch_size, stream.n_steps)
-        if self.compute_labels:
+        # Small data is where batches lose clusters, and labelling it to find out costs next to nothing.
+        if self.compute_labels or (revive and len(points) <= max(4 * batch_size, 100 * len(stream.centres))):
             self.cluster_centers_, self.labels_, self.inertia_ = label_all(points, stream.centres, revive=revive)
         else:
             self.cluster_centers_ = stream.centres.astype(points.dtype)
-            if hasattr(self, "labels_"):
-                del self.labels_
+        if not self.compute_labels and hasattr(self, "labels_"):
+            del self.labels_
 
     def _sizes(self, n: int) -> tuple[int, int]:
         """The rows in a batch, and in the sample that a start is drawn from."""
-        batch_size = min(self.batch_size, n)
-        init_size = self.init_size or 3 * batch_size
+        batch_size = min(int(self.batch_size), n)
+        init_size = int(self.init_size or 3 * batch_size)
         if self.init_size and init_size < self.n_clusters:
             warnings.warn(
                 f"init_size={init_size} should be larger than n_clusters={self.n_clusters}. "
@@ -158,7 +163,7 @@ class MiniBatchKMeans(BaseKMeans):
                 RuntimeWarning,
                 stacklevel=3,
             )
-        return batch_size, min(n, init_size if init_size >= self.n_clusters else 3 * self.n_clusters)
+        return batch_size, min(n, init_size if init_size >= self.n_clusters else 3 * int(self.n_clusters))
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

@@ -27,6 +27,8 @@ def index(points: Points, metric: Metric, queries: Points | None = None, *, dire
         raise ValueError("Neighbourhood queries take fewer than 2³¹ rows.")
     if metric.name != "hamming":
         inputs.check_magnitude(max(each.extremes.greatest for each in both), "The input", 1e290 / points.n_features)
+    if metric.is_euclidean and not direct:
+        inputs.check_resolution(max(each.extremes.greatest for each in both))
     engine = import_module(".neighbours", backend("index").__name__)
     built: Index = engine.Index(points, metric, queries, direct=direct)
     return built

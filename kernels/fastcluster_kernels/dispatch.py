@@ -88,6 +88,8 @@ def at_most_threads(n_jobs: int | None) -> Iterator[None]:
 
 def check_range(rows: Points, others: Points, metric: Metric) -> None:
     """Refuse values whose distances might not fit the result's type."""
+    if metric.is_euclidean:
+        inputs.check_resolution(max(rows.extremes.greatest, others.extremes.greatest))
     if metric.name != "hamming":
         room = float(np.finfo(np.result_type(rows.dtype, others.dtype)).max) / rows.n_features
         limit = (room**0.5 if metric.name == "sqeuclidean" else room) / 2
@@ -95,11 +97,13 @@ def check_range(rows: Points, others: Points, metric: Metric) -> None:
 
 
 def as_centres(centres: Matrix, points: Points, *, name: str = "centres") -> Array:
-    """Check centres, and copy them to the form that `points` takes."""
-    values = inputs.as_dense(centres, name, points.n_features).astype(np.float64)
-    peaks = np.maximum(values.max(axis=1), -values.min(axis=1))
-    inputs.check_magnitude(peaks.max(), name, math.inf if points.spherical else _squarable(points.n_features))
+    """Check centres, and give them the form that `points` takes."""
+    given = inputs.as_dense(centres, name, points.n_features)
+    limit = math.inf if points.spherical else _squarable(points.n_features)
+    inputs.check_magnitude(backend(f"check {name}").extremes(given).greatest, name, limit)
+    values = given.astype(np.float64, copy=points.spherical or not given.flags.writeable)
     if points.spherical:
+        peaks = np.maximum(values.max(axis=1), -values.min(axis=1))
         if not peaks.all():
             raise ValueError(f"Row {peaks.argmin()} of {name} is zero, which has no direction under the cosine metric.")
         values /= peaks[:, None]

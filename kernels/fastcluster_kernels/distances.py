@@ -42,6 +42,7 @@ def pairwise_distances(X: Matrix, Y: Matrix | None = None, metric: str = "euclid
     -------
     ndarray of shape (n, m)
         float32, good to a relative 1e-5, if both inputs are float32. Otherwise float64, good to 1e-12.
+        Cosine distances can also be off by what an error of 1e-16 in the angle makes.
     """
     chosen = resolve(metric, p)
     rows = prepare(X, chosen)

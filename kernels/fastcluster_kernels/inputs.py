@@ -68,7 +68,7 @@ def as_weights(sample_weight: ArrayLike | None, n: int, *, signed: bool = False)
         raise ValueError(f"sample_weight must not be negative, but row {weights.argmin()} has {weights.min()}.")
     if not weights.any():
         raise ValueError("sample_weight is all zero: at least one weight must be a non-zero number.")
-    return weights
+    return weights if signed else np.where(weights > 0, np.maximum(weights, 1e-300), 0)  # So that 1 / weight is finite.
 
 
 def check_magnitude(greatest: float, name: str, limit: float) -> None:
@@ -81,6 +81,12 @@ def check_magnitude(greatest: float, name: str, limit: float) -> None:
         raise ValueError(
             f"{name} has a value of {greatest:.3g}, and results could overflow above {limit:.3g}: rescale it."
         )
+
+
+def check_resolution(greatest: float) -> None:
+    """Refuse an input whose squared differences would all underflow."""
+    if 0 < greatest < 1e-150:
+        raise ValueError(f"The input's values are at most {greatest:.3g}, so their squares underflow: rescale it.")
 
 
 def check_coordinates(X: Array, name: str) -> None:

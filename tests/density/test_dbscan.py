@@ -110,7 +110,7 @@ def test_predict():
         ({"eps": 0}, col(1), "eps"),
         ({"min_samples": 0}, col(1), "min_samples"),
         ({"n_jobs": 0}, col(1), "n_jobs"),
-        ({"metric": "taxi"}, col(1), "metric"),
+        ({"metric": "taxi"}, col(1), "Metric: taxi"),
         ({}, col(1, np.nan), "NaN"),
         ({"metric": "canberra"}, col(1, np.inf), "infinity"),
         ({}, col(1e308, -1e308), "overflow"),

@@ -112,7 +112,8 @@ def test_seeding_honours_weights(estimator, init):
 def test_mini_batches_lose_no_cluster():
     X = np.random.default_rng(0).normal(size=(20, 2))
     for seed in range(30):
-        assert len(set(MiniBatchKMeans(15, random_state=seed).fit(X).labels_)) == 15
+        for compute_labels in (True, False):
+            assert len(set(MiniBatchKMeans(15, random_state=seed, compute_labels=compute_labels).fit_predict(X))) == 15
 
 
 def test_fewer_distinct_rows_than_clusters():
@@ -131,3 +132,31 @@ def test_zero_rows_under_cosine(estimator):
         assert np.array_equal(model.labels_, assign(X, model.cluster_centers_, "cosine").labels)
     with pytest.raises(ValueError, match="direction"):
         estimator(2, metric="cosine").fit(0 * X)
+
+
+@both
+def test_narrow_and_huge_integer_parameters(estimator):
+    X = sample("blobs", 3000, 4)
+    for max_iter in (np.int8(127), np.int64(2**63 - 1)):
+        narrow, plain = estimator(np.uint8(100), max_iter=max_iter), estimator(100, max_iter=int(max_iter))
+        assert len({model.set_params(random_state=0).fit(X).inertia_ for model in (narrow, plain)}) == 1
+
+
+def test_tiny_weights_and_values():
+    X = col(0, 1, 10, 11)
+    model = KMeans(2, init=col(0, 10))
+    assert model.fit(X, sample_weight=[1, 1, 1e-320, 1e-320]).cluster_centers_.ravel() == pytest.approx([0.5, 10.5])
+    for rows, weights in [(X * 1e-170, None), (X * 1e-100, 1e-250)]:
+        with pytest.raises(ValueError, match="underflow"):
+            model.fit(rows, sample_weight=weights)
+
+
+@pytest.mark.parametrize("huge", ["weights", "values"])
+def test_rows_that_dwarf_the_rest_leave_no_trace(huge):
+    for seed in range(8):
+        X, weights = sample("blobs", 200, 2, seed=seed), sample("uniform", 200, 1).ravel()
+        (weights if huge == "weights" else X)[:6] *= 1e36
+        model = KMeans(10, init=X[10:20], tol=0).fit(X, sample_weight=weights)
+        for label, centre in enumerate(model.cluster_centers_):
+            rows = model.labels_ == label
+            assert centre == pytest.approx(np.average(X[rows], axis=0, weights=weights[rows]))

@@ -139,3 +139,21 @@ def test_without_labels():
     model = MiniBatchKMeans(4, compute_labels=False, random_state=0).fit(blobs)
     assert not hasattr(model, "labels_")
     assert model.inertia_ == pytest.approx(-model.score(blobs), rel=0.1)
+
+
+def test_a_few_wide_sparse_rows():
+    wide = sparse.random_array((400, 20_000), density=0.001, format="csr", rng=0)
+    model = KMeans(6, random_state=0).fit(wide)
+    assert np.array_equal(model.predict(wide[:20]), model.labels_[:20])
+
+
+def test_the_start_is_not_written_to():
+    start = X[:4].copy()
+    for estimator in (KMeans, MiniBatchKMeans):
+        assert not np.shares_memory(estimator(4, init=start).fit(X).cluster_centers_, start)
+    assert np.array_equal(start, X[:4])
+
+
+def test_partial_fit_keeps_its_number_of_clusters():
+    with pytest.raises(ValueError, match="n_clusters was 3"):
+        MiniBatchKMeans(3).partial_fit(X).set_params(n_clusters=5).partial_fit(X)

@@ -54,6 +54,17 @@ class Points:
         return self.weights * (self.rows.factors > 0) if self.spherical else self.weights
 
     @cached_property
+    def outruns_sums(self) -> bool:
+        """Whether some weighted rows dwarf the typical one by more than the spare digits of a running sum."""
+        weights = self.given_weights[self.given_weights > 0]
+        span = self._n * (float(weights.max()) / float(weights.min()) if len(weights) else 1)
+        if self.spherical or span * self.extremes.greatest < 1e15 * self.extremes.least:
+            return span > 1e15
+        sample = np.abs(self.rows.values[:: len(self.rows.values) // 64 + 1])
+        typical = np.quantile(sample[sample > 0], 0.1) if sample.any() else self.extremes.least
+        return bool(span * self.extremes.greatest > 1e15 * typical)
+
+    @cached_property
     def screens(self) -> Screens:
         return Screens(self.rows, self._n, self.n_features, self.extremes.greatest, self.origin, self.direct_cost)
 

@@ -1,7 +1,7 @@
 """Weighted sums of the rows in each cluster.
 
-Sums carry their own rounding error, so a row that leaves takes away exactly what it brought, however
-large it was. The rows are cut into stripes by the input's shape alone, and a cluster's sum in a stripe
+Sums carry their own rounding error, so a row that leaves takes away what it brought to 32
+digits. The rows are cut into stripes by the input's shape alone, and a cluster's sum in a stripe
 grows in row order, so the bits do not depend on how clusters and stripes are shared among threads.
 """
 
@@ -90,6 +90,9 @@ class Totals:
     def add(self, points: Points, labels: Labels) -> None:
         """Add rows to the clusters that they are labelled with."""
         transfer(self.sums_for(points, len(labels) // 2), np.full(len(labels), -1, np.int32), labels)
+
+    def clear(self) -> None:
+        self._sums[...] = 0
 
     def restart(self, clusters: Array, centres: Array, weights: Array) -> None:
         """Let each of these clusters hold nothing but its centre, with a weight."""

@@ -80,7 +80,7 @@ def reassign(tickets: Array, search: Search, centres: Centres, afresh: bool) -> 
     for b in claimed(tickets):
         kept = bounds[b] if len(bounds) else own_bounds
         block = Block(b * size, search.labels[b], kept, whole[0], single[0], whole[1], single[1], exact)
-        if afresh:
+        if afresh or not len(bounds):
             block.forget(search.n_rows - block.begin)
         else:
             block.loosen(search.shifts)

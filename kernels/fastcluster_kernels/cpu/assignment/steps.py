@@ -9,8 +9,8 @@ import numpy as np
 from ...arrays import Array, Labels
 from .. import pool
 from ..compiler import kernel
-from ..pool import run
-from ..rows import Centres
+from ..pool import claimed, run
+from ..rows import Centres, SparseRows, as_exact
 from ..totals import Means, Sums, average, transfer
 from .plan import plan_search, reconsidered
 from .search import Search, load_centres, reassign
@@ -23,10 +23,25 @@ _MOST_STEPS = 500  # Brief ones, in one call: short enough for Ctrl-C.
 
 def nearest(points: Points, centres: Array) -> Labels:
     """The nearest centre to each row."""
+    if isinstance(points.rows, SparseRows) and len(points) * points.direct_cost < 2 * points.n_features:
+        # Encoding such wide centres for a screen would take longer than the distances themselves.
+        labels, cost = np.empty(len(points), np.int32), len(points) * len(centres) * points.direct_cost
+        run(_nearest_directly, len(labels), cost, points.rows, as_exact(points.rows, centres), labels)
+        return labels
     (search, cost), exact = plan_search(points, centres, 1), Centres(centres, np.empty((len(centres), 2)))
     run(load_centres, search.bounds.shape[1] - 1, 3 * centres.size, search, exact, centres)
     run(reassign, len(search.labels), cost, search, exact, True)
     return search.labels.reshape(-1)[: len(points)]
+
+
+@kernel
+def _nearest_directly(tickets: Array, rows: SparseRows, centres: Centres, labels: Array) -> None:
+    for i in claimed(tickets):
+        least = np.inf
+        for c in range(len(centres.values)):
+            squared = rows.squared_distance(i, centres, c)
+            if squared < least:
+                least, labels[i] = squared, c
 
 
 class Steps(NamedTuple):
@@ -67,7 +82,8 @@ class Assignment:
         """
         points, k, afresh = self._points, len(centres), self._previous is None
         step = _step if self._brief else _step.__wrapped__  # type: ignore[attr-defined]
-        at_most = min(at_most, _MOST_STEPS) if self._brief else 1
+        at_most = min(at_most, _MOST_STEPS) if self._brief and not points.outruns_sums else 1
+        self._prepare_sums()
         room = _Room(np.empty((min(at_most, 2), *centres.shape)), np.empty((k, 2)), np.empty(k))
         previous = centres if self._previous is None else self._previous
         sums = self.totals.sums_for(points, self._n_moved)
@@ -82,9 +98,16 @@ class Assignment:
     def move(self, indices: Array, labels: Array) -> None:
         """Put some rows in other clusters, in the totals too."""
         self.labels[indices] = labels
+        self._prepare_sums()
         transfer(self.totals.sums_for(self._points, len(indices)), self._followed, self.labels)
         block, row = np.divmod(indices, self._search.labels.shape[1])
         self._search.bounds[block, :-1, row], self._search.bounds[block, -1, row] = 0, np.inf
+
+    def _prepare_sums(self) -> None:
+        """Start the sums again if rows that leave them could take the others' digits along."""
+        if self._points.outruns_sums:
+            self.totals.clear()
+            self._followed[:], self._n_moved = -1, len(self._points)
 
 
 @kernel
