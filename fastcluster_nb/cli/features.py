@@ -37,7 +37,9 @@ def choose(table: Table, columns: list[str], exclude: list[str]) -> Features:
     used = [column for column in candidates if column not in left_out]
     if not used:
         found = ", ".join(f"{table.title(column)!r} ({why})" for column, why in list(left_out.items())[:8])
-        raise ValueError(f"There is no numeric column to cluster on. Left out: {found or 'nothing'}.")
+        raise ValueError(
+            f"There is no numeric column to cluster on. Left out: {found or 'nothing'}. Use --columns to name them."
+        )
     points = _matrix(table, used, values)
     if not (finite := np.isfinite(points)).all():
         row, position = divmod(int(finite.argmin()), len(used))

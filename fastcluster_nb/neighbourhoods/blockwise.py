@@ -66,15 +66,17 @@ class _SparseSquares:
 
     def __call__(self, block: Matrix) -> Array:
         rows, squares = self._with_squares(block)
-        both = squares[:, None] + self._squares
-        found = (rows @ self._columns).toarray() * -2 + both
-        near = np.flatnonzero(found < 0.01 * both)
-        for first in range(0, len(near), 1 << 14):
-            i, j = np.divmod(near[first : first + (1 << 14)], len(self._squares))
-            found[i, j] = (rows[i] - self._rows[j]).power(2).sum(axis=1)
-        return np.asarray(
-            np.sqrt(found) if self._metric.name == "euclidean" else found / (2 if self._metric.name == "cosine" else 1)
-        )
+        products = (rows @ self._columns).tocoo()
+        (i, j), found = products.coords, np.add.outer(squares, self._squares)
+        both = squares[i] + self._squares[j]
+        overlapping = both - 2 * products.data
+        near = np.flatnonzero(overlapping < 0.01 * both)
+        for some in np.array_split(near, len(near) // 16384 + 1) if len(near) else ():
+            overlapping[some] = (rows[i[some]] - self._rows[j[some]]).power(2).sum(axis=1)
+        found[i, j] = overlapping
+        if self._metric.name == "cosine":
+            found *= 0.5
+        return np.asarray(np.sqrt(found, out=found) if self._metric.name == "euclidean" else found)
 
     def _with_squares(self, X: Matrix) -> tuple[Matrix, Array]:
         rows = _tidy(X)

@@ -71,7 +71,7 @@ class Measure(NamedTuple):
             block = to_all(asked[some])
             if queries is None:
                 block[np.arange(len(some)), some] = 0
-            if not (block >= 0).all():
+            if not block.min() >= 0:
                 raise ValueError(f"The metric {self.metric!r} gave a distance that is NaN or negative.")
             return block
 

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from fastcluster_kernels.arrays import Array, Matrix
 from fastcluster_kernels.density import kth_least
 
-BLOCK_SIZE = 1 << 21
+BLOCK_SIZE = 1 << 20
 """The distances computed at a time."""
 
 _WORTH_KEEPING = 1 << 23  # Distances. Up to here, a call per row would cost more than computing them.
@@ -51,8 +51,7 @@ class Listed(ABC):
         sets = np.arange(len(self))
         for a, b in self.pairs(radius, np.flatnonzero(members)):
             new = members[b] & (sets[a] != sets[b])
-            links = coo_array((np.ones(np.count_nonzero(new), bool), (sets[a[new]], sets[b[new]])), self.shape)
-            sets = connected_components(links, directed=False)[1][sets]
+            sets = _joined(sets, a[new], b[new])
         return np.where(members, sets, -1)
 
     def least_labels(self, radius: float, labels: Array, asked: Array | None = None) -> Array:
@@ -121,18 +120,31 @@ class Blocks(Listed):
         return np.concatenate([kth_least(block, k) for _, block in self.blocks()])
 
     def spanning_tree(self, min_samples: int, alpha: float) -> tuple[Array, Array, Array]:
-        """Prim's algorithm, which takes each row once."""
-        n, cores, far = len(self), self.kth_distances(min_samples), np.finfo(np.float64).max
-        floors, best, sources = cores.copy(), np.full(n, far), np.zeros(n, np.intp)
-        pairs, weights, point = np.empty((n - 1, 2), np.intp), np.empty(n - 1), 0
-        for edge in range(n - 1):
-            floors[point] = best[point] = np.inf
-            offers = np.maximum(np.maximum(self.row(point)[1] / alpha, cores[point]), floors)
-            better = np.flatnonzero(offers < best)
-            best[better], sources[better] = offers[better], point
-            point = int(best.argmin())
-            pairs[edge], weights[edge] = (sources[point], point), best[point]
-        return cores, pairs, np.where(weights == far, np.inf, weights)
+        """Edges that include the tree, by Borůvka's algorithm. A row's last offer bounds its next from below."""
+        n, cores = len(self), self.kth_distances(min_samples)
+        sets, targets, offers, pairs, weights = np.arange(n), np.arange(n), cores.copy(), [], []
+        while True:
+            best, holds = np.full(n, np.inf), sets[targets] != sets
+            np.minimum.at(best, sets[holds], offers[holds])
+            seeking = sets != np.bincount(sets).argmax()
+            for some, block in self.blocks(np.flatnonzero(seeking & (offers < best[sets]))):
+                block = np.maximum(block if alpha == 1 else block / alpha, cores)
+                block[sets[some, None] == sets] = np.inf
+                targets[some] = block.argmin(axis=1)
+                offers[some] = np.maximum(block[np.arange(len(some)), targets[some]], cores[some])
+            rows = np.flatnonzero(seeking & (sets[targets] != sets) & (offers < np.inf))
+            rows = rows[np.argsort(offers[rows], kind="stable")]
+            rows = rows[np.unique(sets[rows], return_index=True)[1]]
+            pairs.append(np.column_stack([rows, targets[rows]]))
+            weights.append(offers[rows])
+            if not len(rows):
+                return cores, np.concatenate(pairs), np.concatenate(weights)
+            sets = _joined(sets, rows, targets[rows])
+
+
+def _joined(sets: Array, a: Array, b: Array) -> Array:
+    links = coo_array((np.ones(len(a), bool), (sets[a], sets[b])), (len(sets), len(sets)))
+    return np.asarray(connected_components(links, directed=False)[1][sets])
 
 
 class Graph(Listed):

@@ -9,7 +9,6 @@ from fastcluster_kernels.cpu.assignment.plan import plan_search
 from fastcluster_kernels.cpu.assignment.search import load_centres, reassign
 from fastcluster_kernels.cpu.pool import run
 from fastcluster_kernels.cpu.rows import Centres
-from fastcluster_kernels.cpu.screens import ByteScreen
 from fastcluster_kernels.dispatch import as_centres, prepare
 from fastcluster_kernels.metrics import Metric
 from tests import naive
@@ -19,8 +18,7 @@ from tests.samples import KINDS, sample
 def assert_bounds_hold(X, C, metric, in_bytes):
     points = prepare(X, Metric(metric))
     centres = as_centres(C, points)
-    search, _ = plan_search(points, centres, passes=10**9 if in_bytes else 2)
-    assert isinstance(search.screen, ByteScreen) == in_bytes
+    search, _ = plan_search(points, centres, passes=2, in_bytes=in_bytes)
     exact = Centres(centres, np.empty((len(C), 2)))
     run(load_centres, search.bounds.shape[1] - 1, 0, search, exact, centres)
     run(reassign, len(search.labels), 0, search, exact, True)

@@ -18,7 +18,8 @@ from .simd import on_stack
 from .simd.vector import primitive
 
 # Costs are rough counts of processor cycles.
-_WORTH_A_THREAD = 250_000
+_WORTH_A_THREAD = 400_000
+_BRIEF = 2_000_000
 _TOO_LONG_TO_IGNORE_SIGNALS = 100_000_000
 
 
@@ -68,13 +69,13 @@ def allowed_threads() -> int:
 
 def threads_for(cost: float) -> int:
     """How many threads a job of this cost should use."""
-    return 1 if is_brief(cost) else min(allowed_threads(), int(cost / _WORTH_A_THREAD))
+    return 1 if cost < 2 * _WORTH_A_THREAD else min(allowed_threads(), int(cost / _WORTH_A_THREAD))
 
 
 def run(kernel: Callable[..., Any], n_blocks: int, cost: float, *args: Any) -> list[Any]:
     """Call `kernel(tickets, *args)` on enough threads to do these blocks, and return what each returned."""
     tickets = np.array((0, n_blocks))
-    if is_brief(cost):
+    if cost < 2 * _WORTH_A_THREAD:
         return [kernel(tickets, *args)]
 
     # The caller works too, unless the job is so long that it has to stay free for Ctrl-C.
@@ -106,13 +107,17 @@ def _run_in_kernel(kernel: Callable[..., Any], n_blocks: int, cost: float, *args
 compile_as(run, _run_in_kernel)
 
 
+BRIEF_STEPS = 200
+"""How many brief passes one call may make, so that Ctrl-C still gets a turn."""
+
+
 def is_brief(cost: float) -> bool:
-    """Whether a pass is too short to share among threads, so that the Python around it would dominate.
+    """Whether a pass is so short that threads would not make up for the Python around it.
 
     A kernel that only calls `run` is written once and used both ways: compiled, to make many brief passes
     in one call, or through its `__wrapped__` source, where each pass goes to the pool.
     """
-    return cost < 2 * _WORTH_A_THREAD
+    return cost < _BRIEF
 
 
 def blocks(n: int, size: int) -> int:

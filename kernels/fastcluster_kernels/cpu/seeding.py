@@ -36,8 +36,6 @@ from .tile import WIDTH
 if TYPE_CHECKING:
     from .points import Points
 
-_MOST_STEPS = 500  # Brief ones, in one call: short enough for Ctrl-C.
-
 
 class _Cover(NamedTuple):
     """How near the chosen centres are. Per row: the squared distance to the nearest, and which it is."""
@@ -69,7 +67,10 @@ class Seeding:
         per_block = np.add.reduceat(weights, np.arange(0, n, size))
         closest, owner, marks = np.full(n, np.inf), np.zeros(n + STEP, np.uint32), np.full(n, -1, np.int32)
         self._cover = _Cover(size, weights, closest, owner, marks, per_block, np.zeros(len(per_block)))
-        self._points, self._screen = points, points.screens.choose(None, scores=k * n_trials)
+        self._points, self._screen = (
+            points,
+            points.screens.get(None, in_bytes=points.screens.bytes_may_pay(k * n_trials)),
+        )
         centres = Centres(np.empty((n_trials, points.n_features)), np.empty((n_trials, 2)))
         gains = np.zeros((len(per_block), n_trials))
         self._trials = _Trials(np.empty(n_trials, np.intp), centres, self._screen.panel(n_trials), gains)
@@ -86,7 +87,7 @@ class Seeding:
         """
         points, screen, brief = self._points, self._screen, pool.is_brief(self._cost)
         extend = _extend if brief else _extend.__wrapped__  # type: ignore[attr-defined]
-        uniforms, done = uniforms[: _MOST_STEPS if brief else 1], len(self.chosen)
+        uniforms, done = uniforms[: pool.BRIEF_STEPS if brief else 1], len(self.chosen)
         counts = extend(
             points.rows,
             screen,

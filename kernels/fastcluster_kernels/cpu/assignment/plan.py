@@ -25,10 +25,12 @@ _GROUP_PAYS = 2.5  # A group is worth its own bound once scoring it costs this m
 _TRIAL_ROWS = 128
 
 
-def plan_search(points: Points, centres: Array, passes: int) -> tuple[Search, float]:
+def plan_search(points: Points, centres: Array, passes: int, *, in_bytes: bool | None = None) -> tuple[Search, float]:
     """A search for up to `passes` sets of centres, from these on, and the cost of a pass that skips nothing."""
     n, k = len(points), len(centres)
-    screen = points.screens.choose(centres, scores=k * passes)
+    if in_bytes is None:
+        in_bytes = points.screens.bytes_may_pay(k * passes) and not _bytes_fail_trial(points, centres)
+    screen = points.screens.get(centres, in_bytes=in_bytes)
     gather, score = screen.costs
 
     # A single pass gains from groups only with bytes, where each of the many close calls rescores one.
@@ -49,13 +51,17 @@ def plan_search(points: Points, centres: Array, passes: int) -> tuple[Search, fl
     labels = np.empty((pool.blocks(n, n_rows), n_rows), np.int32)
     bounds = np.empty((len(labels) if passes > 1 else 0, n_groups + 1, n_rows + SPARE), np.float32)
     search = Search(points.rows, n, screen, screen.panel(k), groups, np.empty(k + n_groups, np.float32), bounds, labels)
-
-    if isinstance(screen, ByteScreen) and n >= 16 * _TRIAL_ROWS:  # Try the bytes on a few rows first.
-        exact = Centres(centres, np.empty((k, 2)))
-        pool.run(load_centres, n_groups, 3 * centres.size, search, exact, centres)
-        trial = pool.run(reassign, 1, 0, search._replace(n_rows=_TRIAL_ROWS), exact, True)
-        search = reconsidered(search, points, trial)
     return search, n * row_cost
+
+
+def _bytes_fail_trial(points: Points, centres: Array) -> bool:
+    """Try the byte screen on a few rows, before paying to encode them all."""
+    if len(points) < 16 * _TRIAL_ROWS:
+        return False
+    sample = points.take(np.arange(_TRIAL_ROWS) * len(points) // _TRIAL_ROWS)
+    (search, _), exact = plan_search(sample, centres, 1, in_bytes=True), Centres(centres, np.empty((len(centres), 2)))
+    pool.run(load_centres, search.bounds.shape[1] - 1, 3 * centres.size, search, exact, centres)
+    return points.screens.bytes_lose(pool.run(reassign, len(search.labels), 0, search, exact, True))
 
 
 def reconsidered(search: Search, points: Points, counts: list[tuple[int, int]]) -> Search:

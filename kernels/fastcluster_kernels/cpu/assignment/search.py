@@ -86,7 +86,7 @@ def reassign(tickets: Array, search: Search, centres: Centres, afresh: bool) -> 
             block.loosen(search.shifts)
         for directly in range(2):
             screened, direct = _sweep(search, centres, block, tile, queue, directly)
-            n_screened, n_direct = n_screened + screened, n_direct + direct
+            n_screened, n_direct = n_screened + screened * (1 - directly), n_direct + direct
     return n_screened, n_direct
 
 

@@ -18,8 +18,6 @@ from .search import Search, load_centres, reassign
 if TYPE_CHECKING:
     from ..points import Points
 
-_MOST_STEPS = 500  # Brief ones, in one call: short enough for Ctrl-C.
-
 
 def nearest(points: Points, centres: Array) -> Labels:
     """The nearest centre to each row."""
@@ -82,7 +80,7 @@ class Assignment:
         """
         points, k, afresh = self._points, len(centres), self._previous is None
         step = _step if self._brief else _step.__wrapped__  # type: ignore[attr-defined]
-        at_most = min(at_most, _MOST_STEPS) if self._brief and not points.outruns_sums else 1
+        at_most = min(at_most, pool.BRIEF_STEPS) if self._brief and not points.outruns_sums else 1
         self._prepare_sums()
         room = _Room(np.empty((min(at_most, 2), *centres.shape)), np.empty((k, 2)), np.empty(k))
         previous = centres if self._previous is None else self._previous

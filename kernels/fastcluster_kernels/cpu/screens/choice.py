@@ -36,11 +36,22 @@ class Screens:
         # The cycles that bytes save on one score. Summed in pairs they are coarser, and leave more rows in doubt.
         self._saving = (0.75 * d - (24 if PAIRED else 12)) / (2 * LANES)
 
-    def choose(self, centres: Array | None, *, scores: int) -> Screen:
-        """The cheapest screen for scoring each row against this many centres in all, such as these."""
-        rows, reach = self._rows, 0.0 if centres is None else max(centres.max(), -centres.min())
+    def bytes_may_pay(self, scores: int) -> bool:
+        """Whether bytes would be the cheapest for scoring each row against this many centres, close calls aside."""
         worthwhile = self._n * (scores * self._saving - 150 - 2.5 * self._d) > _WORTH_ENCODING
-        in_bytes = bool(host.BYTE_PRODUCTS) and isinstance(rows, DenseRows) and (worthwhile or True in self._built)
+        return bool(host.BYTE_PRODUCTS) and isinstance(self._rows, DenseRows) and (worthwhile or True in self._built)
+
+    def bytes_lose(self, counts: list[tuple[int, int]]) -> bool:
+        """Whether counts of distances (screened, computed directly) show close calls costing more than bytes save.
+
+        A close call also fetches its row, and scores part of the panel again.
+        """
+        n_screened, n_direct = np.sum(counts, axis=0)
+        return bool(n_direct * (40 + 1.5 * self._direct_cost) > n_screened * self._saving)
+
+    def get(self, centres: Array | None, *, in_bytes: bool) -> Screen:
+        """A screen that has room for the rows and these centres."""
+        rows, reach = self._rows, 0.0 if centres is None else max(centres.max(), -centres.min())
         if in_bytes not in self._built or reach * self._built[in_bytes].scale > _HEADROOM:
             scale = scale_for(max(self._magnitude, reach), rows.values.dtype)
             if isinstance(rows, SparseRows):
@@ -50,12 +61,7 @@ class Screens:
         return self._built[in_bytes]
 
     def reconsider(self, screen: Screen, counts: list[tuple[int, int]]) -> Screen:
-        """The screen to go on with, in the same units, given counts of distances (screened, computed directly).
-
-        Bytes give way to float32 once their close calls cost more than they save, fetching the row included.
-        """
-        if isinstance(screen, ByteScreen) and isinstance(self._rows, DenseRows):
-            n_screened, n_direct = np.sum(counts, axis=0)
-            if n_direct * 2 * self._direct_cost > n_screened * self._saving:
-                return FloatScreen.of(self._rows, self._origin, screen.scale)
+        """The screen to go on with after a pass that gave these counts. It has the same units."""
+        if isinstance(screen, ByteScreen) and isinstance(self._rows, DenseRows) and self.bytes_lose(counts):
+            return FloatScreen.of(self._rows, self._origin, screen.scale)
         return screen
