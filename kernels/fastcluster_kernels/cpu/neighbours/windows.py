@@ -1,4 +1,4 @@
-"""Visitors for mean shift: the mean of a window, the modes that a mode covers, and the votes of the windows over a point."""
+"""Visitors for mean shift: window means, the thinning of modes, and the votes of windows."""
 
 from typing import NamedTuple
 
