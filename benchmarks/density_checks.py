@@ -123,6 +123,18 @@ def optics(problem: Problem, ordering: Ordering, accuracy: Accuracy) -> None:
     assert_allclose(reachability, least, **ROUNDING)
 
 
+def large_optics(problem: Problem, ordering: Ordering, accuracy: Accuracy) -> None:
+    """Where a replay would take too long: sampled rows have the best offer of the rows before them."""
+    truth, places = true_neighbours(problem), np.argsort(ordering.rows)
+    rows = some(ordering.rows[1:], 300)
+    cores = truth.nearest(rows, problem.options["min_samples"])[:, -1]
+    assert_allclose(ordering.core_distances[rows], cores, **ROUNDING)
+    for row in rows:
+        ((others, distances),) = truth.around([row], ordering.reachability[row] + 1e-14)
+        offers = np.maximum(distances, ordering.core_distances[others])[places[others] < places[row]]
+        assert_allclose(ordering.reachability[row], offers.min(), **ROUNDING)
+
+
 def same_ordering(problem: Problem, our: Ordering, peer: Ordering, accuracy: Accuracy) -> None:
     assert_array_equal(our.rows, peer.rows)
     assert_allclose(our.reachability, peer.reachability, **ROUNDING)

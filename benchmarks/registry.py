@@ -136,6 +136,14 @@ def mean_shift(name: str, target: float, data: Data, peer: Contender, **options:
     return Workload(f"meanshift-{name}", target, problem, contenders, check, agreement=agreement)
 
 
+def scaling(name: str, n: int, contender: Contender, check: Any, **options: Any) -> list[Workload]:
+    """Ours alone, on 2-D walks of n rows and of ten times as many."""
+    return [
+        Workload(f"scale-{name}-{size}", 0, posed(partial(walks, size, 2), **options), [contender], check)
+        for size in (n, 10 * n)
+    ]
+
+
 def posed(data: Data, **options: Any) -> Callable[[], Problem]:
     return lambda: Problem(data(), options=options)
 
@@ -212,4 +220,7 @@ WORKLOADS = [
     optics("cities-10k", 200, subset(cities, 10_000)),
     mean_shift("pixels-204k", 20, lambda: pixels()[::10].copy(), MLPACK_MEAN_SHIFT, bandwidth=20.5, bin_seeding=True),
     mean_shift("cities-10k", 200, subset(cities, 10_000), SKLEARN_MEAN_SHIFT, bandwidth=5),
+    *scaling("dbscan", 1_000_000, density.DBSCAN, density_checks.dbscan, eps=1, min_samples=10),
+    *scaling("hdbscan", 250_000, density.HDBSCAN, density_checks.hdbscan, min_cluster_size=25, min_samples=10),
+    *scaling("optics", 100_000, density.OPTICS, density_checks.large_optics, min_samples=10),
 ]

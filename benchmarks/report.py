@@ -43,7 +43,7 @@ class Report:
         peer = min(peers, key=peers.__getitem__, default="")
         cells = [duration(our_time) if our_time else "", peer, duration(peers[peer]) if peer else ""]
         if not (our_time and peer):
-            return [*cells, "", f"{workload.target}×", ""]
+            return [*cells, "", f"{workload.target}×" if workload.target else "", ""]
         ratio = peers[peer] / our_time
         return [*cells, f"{ratio:.2f}×", f"{workload.target}×", verdict(ratio >= workload.target)]
 

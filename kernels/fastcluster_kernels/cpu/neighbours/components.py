@@ -12,7 +12,7 @@ from ..pool import claimed
 from ..simd import Vector, at, bits, load, lowest_bit, minimum, recast, splat, store, where
 from .spaces import Packet, Space, Tags
 from .tree import ABSENT, COMMON_TAG, END, MIXED, RIGHT, Tree, summarise
-from .walk import walk
+from .walk import visitor, walk
 
 _GROWTH = 32
 
@@ -48,6 +48,7 @@ def _find_roots(tickets: Array, parents: Array, roots: Array) -> None:
             roots[i] = find(parents, i) if parents[i] != ABSENT else ABSENT
 
 
+@visitor
 class _Join(NamedTuple):
     """Unites each query with the later points in reach that lie in its `run`, but past its run of length `done`."""
 
@@ -56,10 +57,6 @@ class _Join(NamedTuple):
     run: int
     parents: Array
     node_tags: Array
-
-    @inline
-    def note_lines(self) -> int:
-        return 1
 
     @inline
     def begin(self, space: Space, packet: Packet) -> None:
@@ -89,7 +86,3 @@ class _Join(NamedTuple):
             joined, root = (known == other) | (known == root), unite(self.parents, root, other)
             store(roots, 0, where(joined, root, known))
             lanes &= ~bits(joined)
-
-    @inline
-    def end(self, space: Space, packet: Packet, count: int) -> None:
-        pass

@@ -9,7 +9,7 @@ A visitor is a named tuple with these methods. Lanes are passed as bits, and it 
 - `end(space, packet, count)` writes the results of the first `count` lanes.
 """
 
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -40,9 +40,43 @@ from ..tile import WIDTH
 from .spaces import SCREENED_LEAF, Packet, Space, Tags
 from .tree import ABSENT, AXIS, BEGIN, END, RIGHT, UNTAGGED
 
+Class = TypeVar("Class", bound=type)
+
 NO_TAGS = Tags(np.empty(0, np.int32), np.empty(0, np.int32))
 FAR = np.finfo(np.float64).max
 """The limit of a query that has none. Infinite ranks mark points to skip, so they lie beyond it."""
+
+
+class _Plain:
+    """What a visitor does unless it says otherwise: it wants all within `radius`, and has a line of zeroed notes."""
+
+    radius: float
+
+    @inline
+    def note_lines(self) -> int:
+        return 1
+
+    @inline
+    def begin(self, space: Space, packet: Packet) -> None:
+        for line in range(self.note_lines()):
+            set_note(packet, line, space.zero())
+        store(packet.limits, 0, space.zero() + self.radius)
+
+    @inline
+    def wanted(self, space: Space, packet: Packet, node: int, ranks: Vector, lanes: int) -> int:
+        return lanes
+
+    @inline
+    def end(self, space: Space, packet: Packet, count: int) -> None:
+        pass
+
+
+def visitor(cls: Class) -> Class:
+    """Give a named tuple the plain methods that it lacks, since it cannot inherit them."""
+    for name in ("note_lines", "begin", "wanted", "end"):
+        if not hasattr(cls, name):
+            setattr(cls, name, getattr(_Plain, name))
+    return cls
 
 
 def walk(

@@ -11,7 +11,7 @@ from ..simd.functions import exponential
 from ..tile import WIDTH
 from .spaces import Packet, Space, Tags
 from .tree import BEGIN, END, RIGHT, Tree
-from .walk import FAR, note, packet_in, packet_lines, per_query, search, set_note
+from .walk import FAR, note, packet_in, packet_lines, per_query, search, set_note, visitor
 
 
 class WindowMean(NamedTuple):
@@ -97,6 +97,7 @@ def sum_nodes(tree: Tree, sums: Array) -> None:
                     sums[node, j] += tree.columns[j, position] - corner
 
 
+@visitor
 class Cover(NamedTuple):
     """Marks the positions in reach."""
 
@@ -104,24 +105,8 @@ class Cover(NamedTuple):
     covered: Array
 
     @inline
-    def note_lines(self) -> int:
-        return 0
-
-    @inline
-    def begin(self, space: Space, packet: Packet) -> None:
-        store(packet.limits, 0, space.zero() + self.radius)
-
-    @inline
-    def wanted(self, space: Space, packet: Packet, node: int, ranks: Vector, lanes: int) -> int:
-        return lanes
-
-    @inline
     def take(self, space: Space, packet: Packet, position: int, ranks: Vector, within: Vector) -> None:
         self.covered[position] = True
-
-    @inline
-    def end(self, space: Space, packet: Packet, count: int) -> None:
-        pass
 
 
 @kernel
@@ -135,6 +120,7 @@ def keep_apart(space: Space, cover: Cover, positions: Array, no_tags: Tags, kept
             search(space, cover, packet, positions[turn : turn + 1], no_tags, False, False)
 
 
+@visitor
 class Vote(NamedTuple):
     """Writes to `winners[row]` the label with the most weight in reach, the lowest on ties, or -1."""
 
@@ -147,16 +133,6 @@ class Vote(NamedTuple):
     @inline
     def note_lines(self) -> int:
         return self.n_labels
-
-    @inline
-    def begin(self, space: Space, packet: Packet) -> None:
-        for label in range(self.n_labels):
-            set_note(packet, label, space.zero())
-        store(packet.limits, 0, space.zero() + self.radius)
-
-    @inline
-    def wanted(self, space: Space, packet: Packet, node: int, ranks: Vector, lanes: int) -> int:
-        return lanes
 
     @inline
     def take(self, space: Space, packet: Packet, position: int, ranks: Vector, within: Vector) -> None:

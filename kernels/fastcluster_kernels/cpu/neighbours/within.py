@@ -25,9 +25,10 @@ from ..simd import (
     where,
 )
 from .spaces import Packet, Space
-from .walk import note, set_note
+from .walk import note, set_note, visitor
 
 
+@visitor
 class Weigh(NamedTuple):
     """Sums the weights in reach into `totals`, by position, and stops a query once it has `enough`."""
 
@@ -36,15 +37,6 @@ class Weigh(NamedTuple):
     weights: Array
     node_weights: Array
     totals: Array
-
-    @inline
-    def note_lines(self) -> int:
-        return 1
-
-    @inline
-    def begin(self, space: Space, packet: Packet) -> None:
-        set_note(packet, 0, space.zero())
-        store(packet.limits, 0, space.zero() + self.radius)
 
     @inline
     def wanted(self, space: Space, packet: Packet, node: int, ranks: Vector, lanes: int) -> int:
@@ -70,6 +62,7 @@ class Weigh(NamedTuple):
             self.totals[at(packet.positions, lane)] = at(packet.notes, lane)
 
 
+@visitor
 class CountPairs(NamedTuple):
     """Counts each position's other neighbours, meeting every pair once: half the work of `Weigh`, but no early stop."""
 
@@ -77,18 +70,10 @@ class CountPairs(NamedTuple):
     counts: Array
 
     @inline
-    def note_lines(self) -> int:
-        return 1
-
-    @inline
     def begin(self, space: Space, packet: Packet) -> None:
         set_note(packet, 0, space.zero())
         store(packet.limits, 0, space.zero() + self.radius)
         packet.window[0] = at(packet.positions, 0)
-
-    @inline
-    def wanted(self, space: Space, packet: Packet, node: int, ranks: Vector, lanes: int) -> int:
-        return lanes
 
     @inline
     def take(self, space: Space, packet: Packet, position: int, ranks: Vector, within: Vector) -> None:
@@ -102,6 +87,7 @@ class CountPairs(NamedTuple):
             add_atomically(self.counts, at(packet.positions, lane), at(packet.notes, lane))
 
 
+@visitor
 class LeastLabel(NamedTuple):
     """Writes the least label in reach to `found`, by row, or -1. Labels are floats, and infinite where absent."""
 
@@ -109,10 +95,6 @@ class LeastLabel(NamedTuple):
     labels: Array
     node_labels: Array
     found: Array
-
-    @inline
-    def note_lines(self) -> int:
-        return 1
 
     @inline
     def begin(self, space: Space, packet: Packet) -> None:
@@ -135,6 +117,7 @@ class LeastLabel(NamedTuple):
             self.found[at(packet.rows, lane)] = label if label < np.inf else -1
 
 
+@visitor
 class Collect(NamedTuple):
     """Counts each row's neighbours, and lists as many as fit between `starts[row]` and `starts[row + 1]`."""
 
@@ -157,10 +140,6 @@ class Collect(NamedTuple):
                 self.starts[at(packet.rows, lane) + 1],
             )
         store(packet.limits, 0, space.zero() + self.radius)
-
-    @inline
-    def wanted(self, space: Space, packet: Packet, node: int, ranks: Vector, lanes: int) -> int:
-        return lanes
 
     @inline
     def take(self, space: Space, packet: Packet, position: int, ranks: Vector, within: Vector) -> None:
