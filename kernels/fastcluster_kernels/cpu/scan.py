@@ -10,7 +10,7 @@ from . import pool
 from .compiler import kernel
 from .pool import claimed
 from .rows import DenseRows, Rows, read_only
-from .simd import absolute, allocate, at, bits, greatest, least, load_first, maximum, minimum, splat, sqrt, where
+from .simd import allocate, at, greatest, least, load_first, maximum, minimum, splat, sqrt
 
 _BLOCK = 1 << 15
 
@@ -23,22 +23,23 @@ class Extremes(NamedTuple):
 
 
 def extremes(values: Array) -> Extremes:
-    flat = read_only(values.reshape(-1))
-    parts = pool.run(_extremes, pool.blocks(len(flat), _BLOCK), flat.nbytes / 4, flat)
-    lows, highs, has_nan = zip(*parts, strict=True)
-    return Extremes(min(lows), np.nan if any(has_nan) else max(highs))
+    # Without their sign, floats order as their bits do, and NaN comes last.
+    words = read_only(values.reshape(-1).view(f"i{values.itemsize}"))
+    top = np.iinfo(words.dtype).max
+    lows, highs = zip(*pool.run(_extremes, pool.blocks(len(words), _BLOCK), words.nbytes / 8, words, top), strict=True)
+    low, high = np.array([(min(lows) + 1) & top, max(highs)], words.dtype).view(values.dtype).tolist()
+    return Extremes(low or np.inf, high)
 
 
 @kernel
-def _extremes(tickets: Array, values: Array) -> tuple[float, float, int]:
-    high = splat(values.dtype.type(0), 16)
-    low, nans = high + np.inf, 0
+def _extremes(tickets: Array, words: Array, top: int) -> tuple[int, int]:
+    high = splat(words.dtype.type(0), 16)
+    low = high + top
     for block in claimed(tickets):
-        for i in range(block * _BLOCK, minimum((block + 1) * _BLOCK, len(values)), 16):
-            x = absolute(load_first(values, i, 16, len(values) - i))
-            low, high = minimum(where(x > 0, x, low), low), maximum(x, high)
-            nans |= bits(x >= 0) ^ 0xFFFF
-    return least(low), greatest(high), nans
+        for i in range(block * _BLOCK, minimum((block + 1) * _BLOCK, len(words)), 16):
+            x = load_first(words, i, 16, len(words) - i)
+            low, high = minimum(x - 1 & top, low), maximum(x & top, high)  # One less than zero is the top.
+    return least(low), greatest(high)
 
 
 def has_repeats(matrix: Csr) -> bool:

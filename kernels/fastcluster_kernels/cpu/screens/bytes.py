@@ -25,6 +25,7 @@ from ..simd import (
     LANES,
     Vector,
     absolute,
+    allocate,
     at,
     convert,
     fma,
@@ -89,11 +90,6 @@ class ByteScreen(NamedTuple):
         return Panel.blank(k, DEPTH, self.words, np.int32, pool.blocks(self.words, SPAN))
 
     @inline
-    def centred(self, values: Array, i: int, j: int, factor: float) -> Vector:
-        x = convert(load_first(values, (i, j), _STEP, values.shape[1] - j), np.float64)
-        return convert(fma(x, factor * self.scale, load(self.shift, j, _STEP)), np.float32)
-
-    @inline
     def quantise(
         self, values: Array, i: int, factor: float, zero: int, codes: Array, run: int, lane: int
     ) -> tuple[float, ...]:
@@ -101,13 +97,15 @@ class ByteScreen(NamedTuple):
 
         Returns the row's square, length, unit × (1 − tilt), and tilt.
         """
-        d = values.shape[1]
+        d, centred = values.shape[1], allocate(np.float32, (len(self.shift),))
         peaks = squares = misses = overlaps = splat(np.float32(0), _STEP)
         half_square, words = np.float32(0), on_stack(np.int32, 1, 4)
         for begin in range(0, d, 4 * SPAN):
             span = splat(np.float32(0), _STEP)
             for j in range(begin, minimum(begin + 4 * SPAN, d), _STEP):
-                x = self.centred(values, i, j, factor)
+                wide = convert(load_first(values, (i, j), _STEP, d - j), np.float64)
+                x = convert(fma(wide, factor * self.scale, load(self.shift, j, _STEP)), np.float32)
+                store(centred, j, x)
                 peaks, span = maximum(peaks, absolute(x)), fma(x, x, span)
             squares += span
             if PAIRED:
@@ -115,13 +113,15 @@ class ByteScreen(NamedTuple):
                 half_square = maximum(half_square, maximum(total(low), total(span - low)))
         unit = np.float32(maximum(maximum(greatest(peaks) / LIMIT, sqrt(half_square) / HALF_NORM), 2.0**-60))
         for j in range(0, d, _STEP):
-            x = self.centred(values, i, j, factor)
+            x = load(centred, j, _STEP)
             steps = rint(x * (1 / unit))
             miss = fma(steps, -unit, x)
             misses, overlaps = fma(miss, miss, misses), fma(miss, x, overlaps)
             store(words, 0, reinterpret(convert(convert(steps, np.int32) + zero, np.int8), np.int32))
-            for w in range(4):
-                if j + 4 * w < d:
+            if codes.shape[2] == 1:  # This may run over into a row's terms, which are written afterwards.
+                store(codes, (run, j // 4, 0), load(words, 0, 4))
+            else:
+                for w in range(minimum(4, self.words - j // 4)):
                     store(codes, (run, j // 4 + w, lane), load(words, w, 1))
 
         square = np.float64(total(squares))

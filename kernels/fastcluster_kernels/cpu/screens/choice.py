@@ -38,7 +38,7 @@ class Screens:
 
     def bytes_may_pay(self, scores: int) -> bool:
         """Whether bytes would be the cheapest for scoring each row against this many centres, close calls aside."""
-        worthwhile = self._n * (scores * self._saving - 150 - 2.5 * self._d) > _WORTH_ENCODING
+        worthwhile = self._n * (scores * self._saving - 150 - 1.5 * self._d) > _WORTH_ENCODING
         return bool(host.BYTE_PRODUCTS) and isinstance(self._rows, DenseRows) and (worthwhile or True in self._built)
 
     def bytes_lose(self, counts: list[tuple[int, int]]) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from ...arrays import Array
 from ..compiler import inline
 from ..queues import Batch
-from ..rows import DenseRows, factor_of
+from ..rows import DenseRows
 from ..simd import LANES, Vector, at, convert, fma, load, load_first, on_stack, splat, sqrt, store, store_transposed
 from ..tile import DEPTH, WIDTH, fold
 from .panel import LENGTH, SQUARE, TINY, Panel, Tile, padded, rounding_bound, rounding_gap
@@ -66,12 +66,16 @@ class FloatScreen(NamedTuple):
     def gather(self, batch: Batch, tile: Tile) -> None:
         values, factors = self.rows
         d, square = values.shape[1], on_stack(np.float32, LANES, LANES)
+        scales = on_stack(values.dtype, 1, WIDTH)
+        store(scales, 0, convert(splat(self.scale, WIDTH), values.dtype))
+        for lane in range(WIDTH if len(factors) else 0):
+            scales[0, lane] = self.scale * at(factors, batch.row(lane))
         for lane in range(0, WIDTH, LANES):
             for j in range(0, d, LANES):
                 shift = load(self.shift, j, LANES)
                 for r in range(LANES):
-                    i = batch.row(lane + r)
-                    x = fma(load_first(values, (i, j), LANES, d - j), self.scale * factor_of(factors, i), shift)
+                    x = load_first(values, batch.row(lane + r) * d + j, LANES, d - j)
+                    x = fma(x, at(scales, lane + r), shift)
                     store(square, (r, 0), convert(x, np.float32))
                 store_transposed(tile.columns, (j, lane), square, LANES)
         squares = splat(np.float32(0), WIDTH)

@@ -78,12 +78,8 @@ def load_first(_: Any, array: Any, index: Any, width: Any, count: Any) -> Any:
             return call(builder, name, vector, address, _INT32(1), mask, vector(None))
 
         value, whole = cgutils.alloca_once(builder, vector), _INT64(result.lanes)
-        if not host.MASKED_LOADS:  # An emulated mask is slow: keep it for the array's end.
-            plain = builder.icmp_signed(">=", room, whole)
-        elif result.lanes * result.dtype.bitwidth > 16 * host.VECTOR_BYTES:  # Many registers, many masks.
-            plain = builder.icmp_signed(">=", args[3], whole)
-        else:
-            return masked()
+        # Whole vectors need no mask. An emulated one is so slow that it is kept for the array's very end.
+        plain = builder.icmp_signed(">=", args[3] if host.MASKED_LOADS else room, whole)
         with builder.if_else(plain, likely=True) as (inside, at_end):
             with inside:
                 loaded = _read(builder, address, vector)
