@@ -21,6 +21,22 @@ from .membership import Members
 INFINITE, MISSING = -2, -3
 
 
+def hierarchy(
+    X: Matrix, measure: Measure, rows: Array, n: int, min_samples: int, alpha: float
+) -> tuple[Array, serial.Merges]:
+    """The core distances of X, and its single linkage under mutual reachability, with X as some `rows` of n."""
+    around = measure.neighbourhoods(X)
+    if measure.is_precomputed and not issparse(X):  # A graph's edges hold both ways, however they are stored.
+        _check_symmetry(X)
+    cores, pairs, weights = around.spanning_tree(min_samples, alpha)
+    if np.isinf(cores).all():
+        raise ValueError(f"No row has min_samples={min_samples} neighbours, itself included, at a finite distance.")
+    merges = serial.single_linkage(n, rows[pairs], weights)
+    if measure.is_precomputed and (cap := measure.options.get("max_distance")):
+        np.minimum(merges.heights, cap, out=merges.heights)
+    return cores, merges
+
+
 class HDBSCAN(MetricClusterer):
     """DBSCAN at every radius at once, keeping the most stable clusters. Exact, in linear memory.
 
@@ -101,45 +117,22 @@ class HDBSCAN(MetricClusterer):
         """Cluster the rows of X. `y` is ignored."""
         self._check_parameters()
         X = float_rows(X, self)
-        marks = self._marks(X)
-        rows, min_samples = np.flatnonzero(marks == -1), int(self.min_samples or self.min_cluster_size)
+        marks, min_samples = self._marks(X), int(self.min_samples or self.min_cluster_size)
+        rows = np.flatnonzero(marks == -1)
         if len(rows) < 2:
             raise ValueError(f"n_samples={len(rows)} while HDBSCAN requires more than one sample with finite values.")
         if min_samples > len(rows):
             raise ValueError(f"min_samples ({min_samples}) must be at most the number of samples in X ({len(rows)}).")
         data = X if self.metric == "precomputed" else X[rows] if issparse(X) else X.take(rows, axis=0)
         measure = Measure.of(self.metric, self.metric_params, None, data)
-        max_distance = measure.options.pop("max_distance", 0)
 
         with at_most_threads(self.n_jobs), progress("HDBSCAN", self.verbose) as report:
             report("spanning tree", 0, 2)
-            around = measure.neighbourhoods(data)
-            if measure.is_precomputed and not issparse(X):  # A graph's edges hold both ways, however stored.
-                _check_symmetry(X)
-            cores, pairs, weights = around.spanning_tree(min_samples, self.alpha)
-            del around
-            if np.isinf(cores).all():
-                raise ValueError(
-                    f"No row has min_samples={min_samples} neighbours, itself included, at a finite distance."
-                )
-            report("hierarchy", 1, 2)
-            merges = serial.single_linkage(len(marks), rows[pairs], weights)
-            if max_distance and measure.is_precomputed:
-                np.minimum(merges.heights, max_distance, out=merges.heights)
-            tree = serial.condense(merges, int(self.min_cluster_size))
-            labels, self.probabilities_, thresholds = select(
-                tree,
-                method=self.cluster_selection_method,
-                epsilon=self.cluster_selection_epsilon,
-                max_size=self.max_cluster_size,
-                allow_root=self.allow_single_cluster,
-            )
-            self.single_linkage_tree_, self.condensed_tree_ = merges.as_linkage_matrix(), as_table(tree)
-            self.labels_, self.outlier_scores_ = np.where(marks < -1, marks, labels), outlier_scores(tree)
-            self.probabilities_[marks == INFINITE], self.outlier_scores_[marks == INFINITE] = 0, 1
-            self.probabilities_[marks == MISSING] = self.outlier_scores_[marks == MISSING] = np.nan
+            cores, merges = hierarchy(data, measure, rows, len(marks), min_samples, self.alpha)
+            report("selecting", 1, 2)
+            thresholds = self._select(merges, marks)
             kept = None if measure.is_precomputed else data
-            self._members = Members(measure, kept, cores, labels[rows], thresholds, min_samples, self.alpha)
+            self._members = Members(measure, kept, cores, self.labels_[rows], thresholds, min_samples, self.alpha)
             if self.store_centers in ("centroid", "both"):
                 self.centroids_ = self._members.centroids(self.probabilities_[rows])
             if self.store_centers in ("medoid", "both"):
@@ -177,6 +170,22 @@ class HDBSCAN(MetricClusterer):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = self.metric != "precomputed"
         return tags
+
+    def _select(self, merges: serial.Merges, marks: Array) -> Array:
+        """Set the attributes that follow from the hierarchy, and return each label's least density."""
+        tree = serial.condense(merges, int(self.min_cluster_size))
+        labels, self.probabilities_, thresholds = select(
+            tree,
+            method=self.cluster_selection_method,
+            epsilon=self.cluster_selection_epsilon,
+            max_size=self.max_cluster_size,
+            allow_root=self.allow_single_cluster,
+        )
+        self.single_linkage_tree_, self.condensed_tree_ = merges.as_linkage_matrix(), as_table(tree)
+        self.labels_, self.outlier_scores_ = np.where(marks < -1, marks, labels), outlier_scores(tree)
+        self.probabilities_[marks == INFINITE], self.outlier_scores_[marks == INFINITE] = 0, 1
+        self.probabilities_[marks == MISSING] = self.outlier_scores_[marks == MISSING] = np.nan
+        return thresholds
 
     def _marks(self, X: Matrix) -> Array:
         """Per row: MISSING, INFINITE, or -1 if it can be clustered."""

@@ -30,6 +30,8 @@ class Measure(NamedTuple):
         require("metric", metric, isinstance(metric, str) or callable(metric), "a string or a callable")
         require("metric_params", metric_params, isinstance(metric_params, dict | None), "a dict or None")
         options = {name: value for name, value in (metric_params or {}).items() if value is not None}
+        if metric != "precomputed":
+            options.pop("max_distance", None)  # HDBSCAN's, for pairs that a matrix lacks.
         if metric in ("minkowski", "p"):
             options.setdefault("p", 2 if p is None else p)
         # These two would otherwise be estimated anew from each block.

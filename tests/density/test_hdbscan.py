@@ -164,3 +164,9 @@ def test_predict_gives_fitted_labels_or_noise(options):
 def test_bad_input_is_named(options, X, message):
     with pytest.raises(ValueError, match=message):
         HDBSCAN(**options).fit(X)
+
+
+def test_max_distance_stands_in_for_missing_pairs():
+    cliques = sparse.block_diag([1 - np.eye(6)] * 2, format="csr")
+    model = HDBSCAN(metric="precomputed", metric_params={"max_distance": 7}).fit(cliques)
+    assert model.single_linkage_tree_[:, 2].tolist() == [1] * 10 + [7]

@@ -1,8 +1,8 @@
 """Weighted sums of the rows in each cluster.
 
-Sums carry their own rounding error, so a row that leaves takes away what it brought to 32
-digits. The rows are cut into stripes by the input's shape alone, and a cluster's sum in a stripe
-grows in row order, so the bits do not depend on how clusters and stripes are shared among threads.
+Sums carry their own rounding error, so a row that leaves takes away what it brought, to 32 digits. The rows are
+cut into stripes by the input's shape alone, and a cluster's sum in a stripe grows in row order, so the bits do not
+depend on how clusters and stripes are shared among threads.
 """
 
 from __future__ import annotations
@@ -110,17 +110,7 @@ class Totals:
 def transfer(sums: Sums, old: Array, new: Array) -> int:
     """Move the rows whose label has changed, count them, and make `old` equal `new`. Label -1 is no cluster."""
     n_moved = 0
-    for moved in run(
-        _transfer,
-        len(sums.values) * sums.shares,
-        sums.cost,
-        sums.rows,
-        sums.weights,
-        old,
-        new,
-        sums.shares,
-        sums.values,
-    ):
+    for moved in run(_transfer, len(sums.values) * sums.shares, sums.cost, sums, old, new):
         n_moved += moved
     if sums.shares > 1:  # A stripe's only task does this itself.
         _copy(new, old)
@@ -137,8 +127,9 @@ def average(sums: Array, on_sphere: bool, previous: Array, centres: Array, shift
 
 
 @kernel
-def _transfer(tickets: Array, rows: Rows, weights: Array, old: Array, new: Array, shares: int, sums: Array) -> int:
+def _transfer(tickets: Array, work: Sums, old: Array, new: Array) -> int:
     """Each task takes one stripe of the rows and one share of the clusters."""
+    rows, weights, sums, shares, _ = work
     n, (n_stripes, k), n_moved = len(new), sums.shape[:2], 0
     queue = allocate(np.uint32, (_BLOCK + 2 * WIDTH,))
     for task in claimed(tickets):
