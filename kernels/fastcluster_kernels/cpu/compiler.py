@@ -15,7 +15,9 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.typed_passes import NopythonRewrites
 from numba.core.typing.templates import infer_getattr, make_overload_method_template
+from numba.core.untyped_passes import InlineClosureLikes
 from numba.extending import overload
 
 from .cache import KernelCache
@@ -132,7 +134,17 @@ class _Fragment(_Library):
         self._finalized = True
 
 
-class _KernelCompiler(Compiler):  # type: ignore[misc]
+class _LeanCompiler(Compiler):  # type: ignore[misc]
+    """Kernels have no closures and no array expressions, so the passes that look for those are left out."""
+
+    def define_pipelines(self) -> Any:
+        (pipeline,) = super().define_pipelines()
+        pipeline.passes = [step for step in pipeline.passes if step[0] not in (InlineClosureLikes, NopythonRewrites)]
+        pipeline.finalize()
+        return [pipeline]
+
+
+class _KernelCompiler(_LeanCompiler):
     def compile_extra(self, function: Any) -> Any:
         self.state.library = _Library(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
@@ -145,7 +157,7 @@ class _KernelCompiler(Compiler):  # type: ignore[misc]
                 gc.enable()
 
 
-class _FragmentCompiler(Compiler):  # type: ignore[misc]
+class _FragmentCompiler(_LeanCompiler):
     """Compiles a fragment once per signature. Numba would again for each set of its callers' options."""
 
     done: ClassVar[dict[Any, Any]] = {}
