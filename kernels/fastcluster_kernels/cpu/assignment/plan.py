@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...arrays import Array
+from ...arrays import Array, Labels
 from .. import pool
 from ..queues import STEP
 from ..rows import Centres
@@ -54,14 +54,25 @@ def plan_search(points: Points, centres: Array, passes: int, *, in_bytes: bool |
     return search, n * row_cost
 
 
+def search_once(
+    points: Points, centres: Array, *, in_bytes: bool | None = None
+) -> tuple[Labels, list[tuple[int, int]]]:
+    """The nearest centre to each row, and the counts of `reassign`."""
+    (search, cost), exact = (
+        plan_search(points, centres, 1, in_bytes=in_bytes),
+        Centres(centres, np.empty((len(centres), 2))),
+    )
+    pool.run(load_centres, search.bounds.shape[1] - 1, 3 * centres.size, search, exact, centres)
+    counts = pool.run(reassign, len(search.labels), cost, search, exact, True)
+    return search.labels.reshape(-1)[: len(points)], counts
+
+
 def _bytes_fail_trial(points: Points, centres: Array) -> bool:
     """Try the byte screen on a few rows, before paying to encode them all."""
     if len(points) < 16 * _TRIAL_ROWS:
         return False
     sample = points.take(np.arange(_TRIAL_ROWS) * len(points) // _TRIAL_ROWS)
-    (search, _), exact = plan_search(sample, centres, 1, in_bytes=True), Centres(centres, np.empty((len(centres), 2)))
-    pool.run(load_centres, search.bounds.shape[1] - 1, 3 * centres.size, search, exact, centres)
-    return points.screens.bytes_lose(pool.run(reassign, len(search.labels), 0, search, exact, True))
+    return points.screens.bytes_lose(search_once(sample, centres, in_bytes=True)[1])
 
 
 def reconsidered(search: Search, points: Points, counts: list[tuple[int, int]]) -> Search:

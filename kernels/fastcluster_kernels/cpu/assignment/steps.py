@@ -12,7 +12,7 @@ from ..compiler import kernel
 from ..pool import claimed, run
 from ..rows import Centres, SparseRows, as_exact
 from ..totals import Means, Sums, average, transfer
-from .plan import plan_search, reconsidered
+from .plan import plan_search, reconsidered, search_once
 from .search import Search, load_centres, reassign
 
 if TYPE_CHECKING:
@@ -26,10 +26,7 @@ def nearest(points: Points, centres: Array) -> Labels:
         labels, cost = np.empty(len(points), np.int32), len(points) * len(centres) * points.direct_cost
         run(_nearest_directly, len(labels), cost, points.rows, as_exact(points.rows, centres), labels)
         return labels
-    (search, cost), exact = plan_search(points, centres, 1), Centres(centres, np.empty((len(centres), 2)))
-    run(load_centres, search.bounds.shape[1] - 1, 3 * centres.size, search, exact, centres)
-    run(reassign, len(search.labels), cost, search, exact, True)
-    return search.labels.reshape(-1)[: len(points)]
+    return search_once(points, centres)[0]
 
 
 @kernel

@@ -39,6 +39,7 @@ class Index:
         self._tree = self._geometry.tree(points)
         self._query_tree = self._tree if queries is None else self._geometry.tree(queries)
         self._everyone = np.arange(len(self._queries), dtype=np.uint32)
+        self._last_subset: tuple[Array, Tree] | None = None  # DBSCAN asks about its cores twice.
 
     def __len__(self) -> int:
         return len(self._points)
@@ -210,7 +211,9 @@ class Index:
         """A tree that holds the members: one of their own, unless they are most of the points."""
         if 2 * np.count_nonzero(members) > len(members):
             return self._tree
-        return self._geometry.tree(self._points, np.flatnonzero(members))
+        if self._last_subset is None or not np.array_equal(self._last_subset[0], members):
+            self._last_subset = members.copy(), self._geometry.tree(self._points, np.flatnonzero(members))
+        return self._last_subset[1]
 
     def _by_row(self, values: Array) -> Array:
         ordered = np.empty_like(values)
