@@ -16,13 +16,13 @@ both = pytest.mark.parametrize("estimator", [KMeans, MiniBatchKMeans])
 @both
 def test_far_from_the_origin(estimator):
     X = col(0, 1, 5, 6, 20) + 1.7e9
-    assert estimator(3, init=X[[0, 2, 4]]).fit(X).labels_.tolist() == [0, 0, 1, 1, 2]
+    assert estimator(3, init=X[[0, 2, 4]], random_state=0).fit(X).labels_.tolist() == [0, 0, 1, 1, 2]
 
 
 @both
 def test_centring_alone_would_not_do(estimator):
     X = col(0, 1, 1e5, 1e5 + 1, dtype=np.float32)
-    assert estimator(4, init=X).fit(X).labels_.tolist() == [0, 1, 2, 3]
+    assert estimator(4, init=X, random_state=0).fit(X).labels_.tolist() == [0, 1, 2, 3]
 
 
 @both

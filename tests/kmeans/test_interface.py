@@ -66,7 +66,8 @@ def test_a_callable_start(estimator):
         calls.append((X.shape, k, type(random_state)))
         return col(0, 10)
 
-    assert estimator(2, init=init, n_init=2).fit(col(0, 0, 9, 9)).cluster_centers_.tolist() == [[0], [9]]
+    model = estimator(2, init=init, n_init=2, random_state=0)
+    assert model.fit(col(0, 0, 9, 9)).cluster_centers_.tolist() == [[0], [9]]
     assert calls == [((4, 1), 2, np.random.RandomState)] * 2
 
 
