@@ -20,13 +20,17 @@ if TYPE_CHECKING:
         mean_shift,
     )
     from .kmeans import KMeans, MiniBatchKMeans, k_means, kmeans_plusplus
+    from .medoids import KMedoids
+    from .mixtures import GaussianMixture
 
 __version__ = "0.1.0"
 __all__ = [
     "DBSCAN",
     "HDBSCAN",
     "OPTICS",
+    "GaussianMixture",
     "KMeans",
+    "KMedoids",
     "MeanShift",
     "MiniBatchKMeans",
     "cluster_optics_dbscan",
@@ -44,7 +48,13 @@ __all__ = [
 ]
 
 # Each name is imported when first used, so that the command line's help does not wait for Numba.
-_HOMES = ("fastcluster_kernels", "fastcluster_nb.kmeans", "fastcluster_nb.density")
+_HOMES = (
+    "fastcluster_kernels",
+    "fastcluster_nb.kmeans",
+    "fastcluster_nb.mixtures",
+    "fastcluster_nb.density",
+    "fastcluster_nb.medoids",
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -2,12 +2,14 @@
 
 from collections.abc import Collection
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from sklearn.utils.validation import check_array, validate_data
 
 from fastcluster_kernels.arrays import Matrix
+
+Seed: TypeAlias = int | np.random.RandomState | None
 
 # Finiteness is left to the engine, which checks it in a pass that it makes anyway.
 _FLOAT_ROWS = {"dtype": [np.float64, np.float32], "order": "C", "ensure_all_finite": False}
@@ -63,6 +65,10 @@ def check_jobs(n_jobs: Any) -> None:
 
 def check_option(name: str, value: Any, options: Collection[str]) -> None:
     require(name, value, isinstance(value, str) and value in options, f"one of {', '.join(map(repr, options))}")
+
+
+def check_verbose(verbose: Any) -> None:
+    check_integer("verbose", int(verbose) if isinstance(verbose, np.bool_) else verbose, 0)
 
 
 def check_flag(name: str, value: Any) -> None:

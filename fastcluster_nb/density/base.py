@@ -1,13 +1,11 @@
 """What the estimators that take any metric share."""
 
-from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 from sklearn.base import BaseEstimator, ClusterMixin
 
+from ..neighbourhoods import MetricName
 from ..validation import check_integer, check_jobs, check_option
-
-MetricName: TypeAlias = str | Callable[..., float]
 
 
 class MetricClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]

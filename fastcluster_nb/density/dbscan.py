@@ -12,10 +12,10 @@ from fastcluster_kernels.density import serial
 from fastcluster_kernels.dispatch import at_most_threads
 from fastcluster_kernels.inputs import as_weights
 
-from ..neighbourhoods import Measure, Neighbourhoods
+from ..neighbourhoods import Measure, MetricName, Neighbourhoods
 from ..progress import Report, progress
 from ..validation import check_integer, check_number, float_rows
-from .base import MetricClusterer, MetricName
+from .base import MetricClusterer
 
 
 def dense_regions(

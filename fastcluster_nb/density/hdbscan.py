@@ -11,10 +11,10 @@ from fastcluster_kernels.arrays import Array, Matrix
 from fastcluster_kernels.density import serial
 from fastcluster_kernels.dispatch import at_most_threads
 
-from ..neighbourhoods import Measure
+from ..neighbourhoods import Measure, MetricName
 from ..progress import progress
 from ..validation import check_flag, check_integer, check_non_negative, check_number, check_option, float_rows
-from .base import MetricClusterer, MetricName
+from .base import MetricClusterer
 from .cluster_selection import as_table, outlier_scores, select
 from .membership import Members
 

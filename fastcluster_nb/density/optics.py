@@ -7,9 +7,10 @@ from sklearn.utils.validation import check_is_fitted, check_memory
 
 from fastcluster_kernels.arrays import Array, Matrix
 
+from ..neighbourhoods import MetricName
 from ..progress import progress
 from ..validation import check_number, check_option, float_rows
-from .base import MetricClusterer, MetricName
+from .base import MetricClusterer
 from .reachability import cluster_optics_dbscan, cluster_optics_xi, compute_optics_graph, row_count
 
 

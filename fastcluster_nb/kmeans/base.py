@@ -17,12 +17,11 @@ from fastcluster_kernels.inputs import check_resolution
 from fastcluster_kernels.metrics import Metric
 
 from ..progress import Report
-from ..validation import check_integer, check_non_negative, check_option, float_rows, require
+from ..validation import check_integer, check_non_negative, check_option, check_verbose, float_rows, require
 from .partition import inertia
 from .plusplus import plusplus
 
 Init: TypeAlias = str | ArrayLike | Callable[..., Matrix]
-Seed: TypeAlias = int | np.random.RandomState | None
 
 
 class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
@@ -85,7 +84,7 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
         check_integer("n_clusters", self.n_clusters, 1)
         check_integer("n_init", self.n_init, 1, also=["auto"])
         check_integer("max_iter", self.max_iter, 1)
-        check_integer("verbose", int(self.verbose) if isinstance(self.verbose, np.bool_) else self.verbose, 0)
+        check_verbose(self.verbose)
         check_non_negative("tol", self.tol)
         check_option("metric", self.metric, ["euclidean", "cosine"])
         named = isinstance(self.init, str) and self.init in ("k-means++", "random")

@@ -9,8 +9,8 @@ from sklearn.utils import check_random_state
 
 from fastcluster_kernels.arrays import Array, Floats, Matrix
 
-from ..validation import check_flag, check_integer, check_option, float_rows
-from .base import Seed, prepare_to_seed
+from ..validation import Seed, check_flag, check_integer, check_option, float_rows
+from .base import prepare_to_seed
 from .kmeans import KMeans
 from .plusplus import plusplus
 

@@ -1,19 +1,17 @@
 """The `KMeans` estimator."""
 
-import warnings
 from typing import Any, Self
 
 from numpy.typing import ArrayLike
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from fastcluster_kernels.arrays import Matrix
 
 from ..progress import progress
-from ..validation import check_flag, check_option
-from .base import BaseKMeans, Init, Seed
+from ..validation import Seed, check_flag, check_option
+from .base import BaseKMeans, Init
 from .lloyd import lloyd
-from .partition import improves, n_in_use
+from .partition import improves, warn_if_fewer
 
 
 class KMeans(BaseKMeans):
@@ -101,14 +99,7 @@ class KMeans(BaseKMeans):
                     best, best_n_iter = partition, n_iter
         assert best is not None
         (self.cluster_centers_, self.labels_, self.inertia_), self.n_iter_ = best, best_n_iter
-
-        if (found := n_in_use(self.labels_, len(best.centres))) < self.n_clusters:
-            warnings.warn(
-                f"Number of distinct clusters ({found}) found smaller than n_clusters ({self.n_clusters}). "
-                "Possibly due to duplicate points in X.",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
+        warn_if_fewer(self.labels_, int(self.n_clusters))
         return self
 
     def _check_parameters(self) -> None:

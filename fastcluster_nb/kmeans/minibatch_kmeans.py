@@ -12,8 +12,8 @@ from fastcluster_kernels.arrays import Matrix
 from fastcluster_kernels.dispatch import Points
 
 from ..progress import progress, silent
-from ..validation import check_flag, check_integer, check_non_negative
-from .base import BaseKMeans, Init, Seed
+from ..validation import Seed, check_flag, check_integer, check_non_negative
+from .base import BaseKMeans, Init
 from .minibatch import Learner, Stream, label_all, minibatch
 from .partition import inertia
 

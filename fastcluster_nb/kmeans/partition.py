@@ -1,8 +1,10 @@
 """The result of k-means, and the measures of it that both algorithms use."""
 
+import warnings
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from fastcluster_kernels.arrays import Array, Labels
 from fastcluster_kernels.dispatch import Points, as_centres
@@ -30,6 +32,17 @@ def n_in_use(labels: Labels, k: int) -> int:
     if np.count_nonzero(np.bincount(labels[:: len(labels) // (256 * k) + 1])) == k:
         return k
     return int(np.count_nonzero(np.bincount(labels)))
+
+
+def warn_if_fewer(labels: Labels, k: int) -> None:
+    """Tell the caller of `fit` if some of its k labels are not in use."""
+    if (found := n_in_use(labels, k)) < k:
+        warnings.warn(
+            f"Number of distinct clusters ({found}) found smaller than n_clusters ({k}). "
+            "Possibly due to duplicate points in X.",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
 
 
 def rounded(points: Points, centres: Array) -> tuple[Array, Array]:

@@ -1,5 +1,5 @@
 """Who is near whom: the engine's index where it applies, else distances that are listed or computed in blocks."""
 
-from .choice import Measure, Neighbourhoods
+from .choice import Measure, MetricName, Neighbourhoods
 
-__all__ = ["Measure", "Neighbourhoods"]
+__all__ = ["Measure", "MetricName", "Neighbourhoods"]

@@ -1,7 +1,7 @@
 """From an estimator's `metric` and data to the fastest way of answering exactly."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.sparse import issparse
@@ -16,13 +16,14 @@ from ..validation import require
 from .blockwise import densified, distances_to
 from .listed import Blocks, Graph, Listed
 
+MetricName: TypeAlias = str | Callable[..., float]
 Neighbourhoods = Index | Listed
 
 
 class Measure(NamedTuple):
     """A metric as scikit-learn's estimators take it, with its keyword arguments."""
 
-    metric: str | Callable[..., float]
+    metric: MetricName
     options: dict[str, Any]
 
     @classmethod
@@ -47,7 +48,7 @@ class Measure(NamedTuple):
 
     def neighbourhoods(self, X: Matrix, queries: Matrix | None = None) -> Neighbourhoods:
         """The rows of X around each query, by default around each other. Precomputed queries need no X."""
-        metric, both = self._engine_metric(), [X] if queries is None else [X, queries]
+        metric, both = self.engine_metric(), [X] if queries is None else [X, queries]
         if metric and not any(
             issparse(rows) and rows.shape[1] > max(64, 8 * rows.nnz / rows.shape[0]) for rows in both
         ):
@@ -59,7 +60,7 @@ class Measure(NamedTuple):
         """As `neighbourhoods`, without the engine's index."""
         asked = X if queries is None else queries
         if self.is_precomputed:
-            _check_distances(asked, square=queries is None)
+            check_distances(asked, square=queries is None)
             return (
                 Graph(asked, to_itself=queries is None)
                 if issparse(asked)
@@ -67,7 +68,7 @@ class Measure(NamedTuple):
             )
         for rows in (X, asked):
             check_magnitude(np.abs(rows.data if issparse(rows) else rows).max(initial=0), "X", np.inf)
-        to_all = distances_to(X, self._engine_metric() or self.metric, self.options)
+        to_all = distances_to(X, self.engine_metric() or self.metric, self.options)
 
         def distances(some: Array) -> Array:
             block = to_all(asked[some])
@@ -79,13 +80,22 @@ class Measure(NamedTuple):
 
         return Blocks(distances, (asked.shape[0], X.shape[0]), 0 if issparse(X) else X.shape[1])
 
-    def _engine_metric(self) -> Metric | None:
+    def matrix(self, X: Matrix, queries: Matrix) -> Array:
+        """Every distance from the queries to the rows of X."""
+        listed, found = self.listed(X, None if queries is X else queries), np.empty((queries.shape[0], X.shape[0]))
+        assert isinstance(listed, Blocks)
+        for some, block in listed.blocks():
+            found[some] = block
+        return found
+
+    def engine_metric(self) -> Metric | None:
+        """The same metric in the engine, if it has it."""
         if isinstance(self.metric, str) and is_known(self.metric) and set(self.options) <= {"p"}:
             return resolve(self.metric, **self.options)
         return None
 
 
-def _check_distances(matrix: Matrix, *, square: bool) -> None:
+def check_distances(matrix: Matrix, *, square: bool) -> None:
     if square and matrix.shape[0] != matrix.shape[1]:
         raise ValueError(f"A precomputed distance matrix must be square, but its shape is {matrix.shape}.")
     least = (matrix.data if issparse(matrix) else matrix).min(initial=0)

@@ -11,7 +11,7 @@ from . import inputs
 from .cpu import serial
 from .cpu.neighbours import Index
 from .cpu.selection import kth_least
-from .dispatch import Points, backend
+from .dispatch import Points, backend, check_sums
 from .metrics import Metric
 
 __all__ = ["Index", "index", "kth_least", "serial"]
@@ -25,8 +25,8 @@ def index(points: Points, metric: Metric, queries: Points | None = None, *, dire
     both = [points] if queries is None else [points, queries]
     if max(map(len, both)) >= np.iinfo(np.int32).max - 128:
         raise ValueError("Neighbourhood queries take fewer than 2³¹ rows.")
-    if metric.name != "hamming":
-        inputs.check_magnitude(max(each.extremes.greatest for each in both), "The input", 1e290 / points.n_features)
+    for each in both:
+        check_sums(each, metric)
     if metric.is_euclidean and not direct:
         inputs.check_resolution(max(each.extremes.greatest for each in both))
     engine = import_module(".neighbours", backend("index").__name__)

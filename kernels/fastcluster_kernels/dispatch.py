@@ -23,7 +23,16 @@ from .metrics import Metric
 if TYPE_CHECKING:
     from .cpu import Points
 
-__all__ = ["Points", "as_centres", "at_most_threads", "backend", "check_range", "prepare", "prepare_dense"]
+__all__ = [
+    "Points",
+    "as_centres",
+    "at_most_threads",
+    "backend",
+    "check_range",
+    "check_sums",
+    "prepare",
+    "prepare_dense",
+]
 
 _log = logging.getLogger("fastcluster_kernels")
 
@@ -94,6 +103,12 @@ def check_range(rows: Points, others: Points, metric: Metric) -> None:
         room = float(np.finfo(np.result_type(rows.dtype, others.dtype)).max) / rows.n_features
         limit = (room**0.5 if metric.name == "sqeuclidean" else room) / 2
         inputs.check_magnitude(max(rows.extremes.greatest, others.extremes.greatest), "The input", limit)
+
+
+def check_sums(points: Points, metric: Metric) -> None:
+    """Refuse values whose distances might overflow when many are added up."""
+    if metric.name != "hamming":
+        inputs.check_magnitude(points.extremes.greatest, "The input", 1e290 / points.n_features)
 
 
 def as_centres(centres: Matrix, points: Points, *, name: str = "centres") -> Array:

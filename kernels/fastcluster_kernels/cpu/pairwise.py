@@ -52,13 +52,13 @@ def pairwise(X: Points, Y: Points, metric: Metric) -> Array:
     else:
         work = np.empty(0, np.float32 if _float32_will_do(X, Y, metric) else np.float64)
         floor = _FLOAT32_COSINE if X.spherical and work.dtype == np.float32 else 0.0
-        lanes, pair_cost = _TILE_BYTES // work.itemsize, _pair_cost(metric, X.n_features)
+        lanes, each = _TILE_BYTES // work.itemsize, pair_cost(metric, X.n_features)
         width = lanes * max(1, min(pool.blocks(len(Y), lanes), _PANEL_BYTES // (_TILE_BYTES * (X.n_features + 2))))
-        n_panels, cost = pool.blocks(len(Y), width), out.size * pair_cost
+        n_panels, cost = pool.blocks(len(Y), width), out.size * each
         n_stripes = max(int(cost / n_panels / 2e7), pool.blocks(4 * pool.threads_for(cost), n_panels))
         height = DEPTH * pool.blocks(len(X), DEPTH * n_stripes)
         tasks = pool.blocks(len(X), height) * n_panels
-        pool.run(_fill, tasks, cost, _operand(X, metric), _operand(Y, metric), formula, work, floor, height, width, out)
+        pool.run(_fill, tasks, cost, operand(X, metric), operand(Y, metric), formula, work, floor, height, width, out)
     if X.spherical:
         out[X.rows.factors == 0], out[:, Y.rows.factors == 0] = 1, 1
         if X is Y:
@@ -69,20 +69,22 @@ def pairwise(X: Points, Y: Points, metric: Metric) -> Array:
 def least_distances(X: Points, centres: Points, metric: Metric) -> tuple[Labels, Array]:
     """The nearest centre to each dense row, and the distance to it, in float64."""
     labels, distances = np.empty(len(X), np.int32), np.empty(len(X))
-    row_cost = len(centres) * _pair_cost(metric, X.n_features)
+    row_cost = len(centres) * pair_cost(metric, X.n_features)
     size = _DOUBLES * max(1, min(64, int(1e6 / row_cost)))
-    rows, formula = _operand(X, metric), formula_for(metric, X.n_features)
-    exact = _operand(centres, metric).values.astype(np.float64)
+    rows, formula = operand(X, metric), formula_for(metric, X.n_features)
+    exact = operand(centres, metric).values.astype(np.float64)
     exact = exact[np.arange(pool.blocks(len(exact), DEPTH) * DEPTH) % len(exact)]  # A repeat never wins.
     pool.run(_least, pool.blocks(len(X), size), len(X) * row_cost, rows, exact, formula, size, labels, distances)
     return labels, distances
 
 
-def _pair_cost(metric: Metric, d: int) -> float:
+def pair_cost(metric: Metric, d: int) -> float:
+    """The rough cycles of one distance."""
     return {"minkowski": 50 + 10 * d, "haversine": 30}.get(metric.name, 2 + d / _DOUBLES)
 
 
-def _operand(points: Points, metric: Metric) -> DenseRows:
+def operand(points: Points, metric: Metric) -> DenseRows:
+    """The rows as the metric's formula takes them."""
     assert isinstance(points.rows, DenseRows)
     if metric.name != "haversine":
         return points.rows

@@ -3,10 +3,12 @@
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ..arrays import Array, Labels
+from ..gaussians import Gaussians, Moments, Posterior
 from ..inputs import Csr
-from . import pool
+from . import mixtures, pool
 from .assignment import Assignment, nearest
 from .compiler import kernel
 from .pool import claimed
@@ -121,6 +123,14 @@ class Points:
     def totals(self, k: int) -> Totals:
         """Start empty sums for k clusters."""
         return Totals(self._n, self.n_features, k)
+
+    def moments(self, source: Gaussians | Array, anchors: Array, covariance_type: str) -> Moments:
+        """Of dense rows about k anchors, shared among them by a mixture, by labels, or by an n × k matrix."""
+        return mixtures.moments(self, source, anchors, covariance_type)
+
+    def posterior(self, mixture: Gaussians, probabilities: DTypeLike | None = None) -> Posterior:
+        """What a mixture says of each dense row. `probabilities` is their type, if they are wanted."""
+        return mixtures.posterior(self, mixture, probabilities)
 
 
 @kernel

@@ -1,17 +1,27 @@
 """The register tile: one vector of points against six others, a coordinate at a time."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..arrays import Array
 from . import host
 from .compiler import inline
-from .simd import LANES, Vector, at, load
+from .simd import LANES, Vector, at, fma, load
 
 DEPTH = 6
 """The rows that a tile holds sums for."""
 
 WIDTH = LANES * host.REGISTERS // 8
 """The float32 lanes of a tile: its sums fill three quarters of the registers."""
+
+
+class Product(NamedTuple):
+    """The rule of a matrix product."""
+
+    depth: int = DEPTH
+
+    @inline
+    def step(self, sums: Vector, x: Vector, coordinate: float) -> Vector:
+        return fma(x, coordinate, sums)
 
 
 @inline

@@ -12,9 +12,8 @@ from .. import host, pool
 from ..compiler import kernel
 from ..pool import claimed
 from ..rows import DenseRows, factor_of
-from ..screens import ByteScreen, FloatScreen, scale_for
-from ..screens.panel import Panel
-from ..simd import allocate, at, fma, load, minimum, on_stack, splat, store
+from ..screens import ByteScreen, FloatScreen, encode_rows, scale_for
+from ..simd import at, fma, load, minimum, on_stack, splat, store
 from ..simd.bytewise import PAIRED
 from .gauges import gauge_for
 from .spaces import DIRECT_LEAF, SCREENED_LEAF, DirectSpace, Queries, ScreenedSpace, Space
@@ -76,8 +75,7 @@ class Geometry:
             kind = ByteScreen if self._in_bytes else FloatScreen
             self._screens[query_points] = kind.of(_dense(query_points), points.origin, scale)
         screen = self._screens[query_points]
-        panel, cost = screen.panel(len(tree.order)), 4 * len(tree.order) * points.n_features
-        pool.run(_fill_panel, pool.blocks(len(tree.order), _BLOCK), cost, rows, tree.order, screen, panel)
+        panel = encode_rows(rows, tree.order, screen)
         return ScreenedSpace(tree, self.gauge, asked, rows, panel, _dense(query_points), screen, query_points is points)
 
 
@@ -125,12 +123,3 @@ def _fill_columns(tickets: Array, rows: DenseRows, order: Array, origin: Array, 
             store(sketch, 0, sums)
             for j in range(len(columns)):
                 columns[j, position] = at(sketch, j) if len(basis) else at(rows.values, (i, j)) * factor
-
-
-@kernel
-def _fill_panel(tickets: Array, rows: DenseRows, order: Array, screen: FloatScreen | ByteScreen, panel: Panel) -> None:
-    row = allocate(np.float64, (1, rows.values.shape[1]))
-    for block in claimed(tickets):
-        for position in range(block * _BLOCK, minimum((block + 1) * _BLOCK, len(order))):
-            rows.copy_to(at(order, position), row, 0)
-            screen.encode(row, 0, panel, position)

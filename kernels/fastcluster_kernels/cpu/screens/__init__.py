@@ -12,6 +12,7 @@ A screen works in its own units, in which a distance is `scale` times the true o
 
 from .bytes import ByteScreen
 from .choice import Screen, Screens, scale_for
+from .encoding import encode_rows
 from .floats import FloatScreen
 
-__all__ = ["ByteScreen", "FloatScreen", "Screen", "Screens", "scale_for"]
+__all__ = ["ByteScreen", "FloatScreen", "Screen", "Screens", "encode_rows", "scale_for"]

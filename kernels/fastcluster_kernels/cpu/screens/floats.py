@@ -9,7 +9,7 @@ from ..compiler import inline
 from ..queues import Batch
 from ..rows import DenseRows
 from ..simd import LANES, Vector, at, convert, fma, load, load_first, on_stack, splat, sqrt, store, store_transposed
-from ..tile import DEPTH, WIDTH, fold
+from ..tile import DEPTH, WIDTH, Product, fold
 from .panel import LENGTH, SQUARE, TINY, Panel, Tile, padded, rounding_bound, rounding_gap
 
 
@@ -86,14 +86,10 @@ class FloatScreen(NamedTuple):
         store(tile.terms, (LENGTH, 0), sqrt(squares))
 
     @inline
-    def step(self, sums: Vector, x: Vector, coordinate: float) -> Vector:
-        return fma(x, coordinate, sums)
-
-    @inline
     def score(self, batch: Batch, tile: Tile, panel: Panel, first: int, last: int) -> None:
         squares, d = tile.term(SQUARE), panel.codes.shape[1]
         for c in range(first, last, DEPTH):
-            sums = fold(self, squares, tile.columns, panel.codes, c * d, 1, DEPTH, 0, d)
+            sums = fold(Product(DEPTH), squares, tile.columns, panel.codes, c * d, 1, DEPTH, 0, d)
             for q in range(DEPTH):
                 store(tile.scores, (c - first + q) * WIDTH, sums[q] + panel.term_of(c + q, SQUARE))
 

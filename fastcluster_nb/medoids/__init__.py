@@ -1,0 +1,5 @@
+"""k-medoids: PAM, FasterPAM, alternation and CLARA."""
+
+from .kmedoids import KMedoids
+
+__all__ = ["KMedoids"]

@@ -1,0 +1,119 @@
+"""Expectation-maximisation for Gaussian mixtures."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from fastcluster_kernels.arrays import Array
+from fastcluster_kernels.dispatch import Points
+from fastcluster_kernels.gaussians import Gaussians, Moments, factors_of, has_matrices
+
+from ..progress import Report, silent
+
+_EPS = np.finfo(np.float64).eps
+_TOO_FAR = 1e5  # A squared shift of this many variances costs five digits of them.
+
+
+class Model(NamedTuple):
+    mixture: Gaussians
+    covariances: Array
+
+
+class Family(NamedTuple):
+    """The covariances that are allowed: their type, and what each feature's variance gains."""
+
+    covariance_type: str
+    floor: Array
+
+
+class Run(NamedTuple):
+    """`bounds` has the mean log-likelihood before each update."""
+
+    model: Model
+    bounds: list[float]
+    converged: bool
+
+
+def em(
+    points: Points, model: Model, family: Family, *, max_iter: int, tol: float, bound: float, report: Report = silent
+) -> Run:
+    """Dempster, Laird and Rubin (1977): share the rows among the components, refit each to its share, repeat."""
+    bounds: list[float] = []
+    while len(bounds) < max_iter:
+        previous = bound
+        model, bound = refitted(partial(points.moments, model.mixture), model.mixture.means, family)
+        bounds.append(bound)
+        report("iterating", len(bounds), max_iter)
+        if abs(bound - previous) < tol:
+            return Run(model, bounds, True)
+    return Run(model, bounds, False)
+
+
+def refitted(measure: Callable[[Array, str], Moments], anchors: Array, family: Family) -> tuple[Model, float]:
+    """The M-step, and the mean log-likelihood. `measure(anchors, covariance_type)` makes a pass over the rows.
+
+    Moments are taken about anchors near the means. Where a mean turns out to be far off, they are taken again.
+    """
+    kind = family.covariance_type
+    for _ in range(4):
+        moments = measure(anchors, kind)
+        counts = moments.counts + 10 * _EPS
+        shifts = (moments.firsts - 10 * _EPS * anchors) / counts[:, None]
+        covariances, lost = _covariances(moments, shifts, counts, family)
+        anchors = anchors + shifts
+        if (lost <= _TOO_FAR * _variances(covariances, kind)).all():
+            break
+    if kind == "spherical":
+        covariances = covariances.mean(axis=1)
+    mixture = Gaussians(kind, counts / counts.sum(), anchors, _whitening(covariances, family))
+    return Model(mixture, covariances), moments.log_likelihood / float(moments.counts.sum())
+
+
+def _covariances(moments: Moments, shifts: Array, counts: Array, family: Family) -> tuple[Array, Array]:
+    """The covariances about anchors + shifts, and the part of each variance that moving there cancelled."""
+    kind, halfway = family.covariance_type, moments.firsts - moments.counts[:, None] / 2 * shifts
+    if kind == "full":
+        moved, counts = halfway[:, :, None] * shifts[:, None], counts[:, None, None]
+    elif kind == "tied":
+        moved, counts = np.einsum("ci,cj->ij", halfway, shifts), counts.sum()
+    else:
+        moved, counts = halfway * shifts, counts[:, None]
+    moved = moved + (moved.mT if has_matrices(kind) else moved)
+    covariances = (moments.seconds - moved) / counts
+    variances = _variances(covariances, kind)
+    variances[...] = np.maximum(variances, 0) + family.floor
+    return covariances, _variances(moved / counts, kind)
+
+
+def _variances(covariances: Array, covariance_type: str) -> Array:
+    """A view that can be written to."""
+    return np.einsum("...ii->...i", covariances) if has_matrices(covariance_type) else covariances
+
+
+def _whitening(covariances: Array, family: Family) -> Array:
+    """With a floor, only rounding can make a matrix indefinite: its variances then grow by as much."""
+    kind = family.covariance_type
+    try:
+        return factors_of(covariances, kind)
+    except np.linalg.LinAlgError:
+        if kind == "full":
+            return np.array([_whitening(each, family._replace(covariance_type="tied")) for each in covariances])
+    for growth in 10.0 ** np.arange(-14, -5) if kind == "tied" and family.floor.all() else ():
+        _variances(covariances, kind)[...] *= 1 + growth
+        with suppress(np.linalg.LinAlgError):
+            return factors_of(covariances, kind)
+    raise ValueError(
+        "Fitting the mixture model failed because some components have ill-defined empirical covariance: they have "
+        "collapsed onto too few distinct rows. Leave reg_covar at its default, or use fewer components."
+    )
+
+
+def default_floor(points: Points) -> Array:
+    """1e-6 × min(1, each feature's variance), and 1e-6 for a constant feature."""
+    anchor = points.dense(np.array([points.given_weights.argmax() if len(points.given_weights) else 0]))
+    count, firsts, seconds, _ = points.moments(np.zeros(len(points), np.int32), anchor, "diag")
+    variances = (seconds / count - np.square(firsts / count))[0]
+    return np.asarray(1e-6 * np.where(variances > 0, variances.clip(1e-300, 1), 1))

@@ -1,0 +1,5 @@
+"""k-medoids: what a swap would change, for a vector of candidates at a time, with no matrix of distances."""
+
+from .medoids import Medoids
+
+__all__ = ["Medoids"]
