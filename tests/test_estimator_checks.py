@@ -1,6 +1,6 @@
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from fastcluster_nb import DBSCAN, HDBSCAN, OPTICS, KMeans, MeanShift, MiniBatchKMeans
+from fastcluster_nb import DBSCAN, HDBSCAN, OPTICS, GaussianMixture, KMeans, KMedoids, MeanShift, MiniBatchKMeans
 
 RANDOM_DRAWS = "a row of weight 2 and two equal rows take different random draws"
 CANNOT_APPLY = {
@@ -18,6 +18,8 @@ def expected_failed_checks(estimator):
         KMeans(),
         KMeans(metric="cosine"),
         MiniBatchKMeans(),
+        GaussianMixture(),
+        KMedoids(),
         DBSCAN(),
         HDBSCAN(),
         OPTICS(),

@@ -11,9 +11,8 @@ from fastcluster_kernels.arrays import Array, Matrix
 from fastcluster_kernels.density import serial
 from fastcluster_kernels.dispatch import at_most_threads
 
-from ..neighbourhoods import Measure
+from ..neighbourhoods import Measure, MetricName
 from ..validation import check_flag, check_jobs, check_number, float_rows, require
-from .base import MetricName
 
 
 def compute_optics_graph(

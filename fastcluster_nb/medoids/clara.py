@@ -21,7 +21,10 @@ def clara(
     random: np.random.RandomState,
     report: Report,
 ) -> Solution:
-    """Kaufman and Rousseeuw (1986). Each sample holds the best medoids so far, at first `kept`; `solve` is told where."""
+    """Kaufman and Rousseeuw (1986). Each sample holds the best medoids so far, which at first are `kept`.
+
+    `solve` takes a sample, and the places of those medoids in it.
+    """
     best = None
     for done in range(n_samples):
         report("sampling", done, n_samples)

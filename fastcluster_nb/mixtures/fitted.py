@@ -58,7 +58,7 @@ class FittedMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"Invalid value for 'n_samples': {n_samples}. The sampling requires at least one sample.")
         random, weights, means = check_random_state(self.random_state), self._exact("weights_"), self._exact("means_")
         counts, covariances = random.multinomial(n_samples, weights / weights.sum()), self._exact("covariances_")
-        covariances = [covariances] * len(means) if self.covariance_type == "tied" else covariances
+        covariances = np.stack([covariances] * len(means)) if self.covariance_type == "tied" else covariances
         rows = [
             random.multivariate_normal(mean, covariance, count, check_valid="ignore")
             if has_matrices(self.covariance_type)
@@ -119,4 +119,4 @@ class FittedMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         k, d = np.shape(self.means_)
         triangle = d * (d + 1) // 2
         spreads = {"full": k * triangle, "tied": triangle, "diag": k * d, "spherical": k}[self.covariance_type]
-        return spreads + k * d + k - 1
+        return int(spreads + k * d + k - 1)

@@ -1,6 +1,7 @@
 """A Gaussian mixture as the kernels take it, and the statistics that they return."""
 
 import math
+import operator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,7 +54,7 @@ class Moments(NamedTuple):
 
     def merged(self, other: "Moments") -> "Moments":
         """With those of other rows, about the same anchors."""
-        return Moments(*(ours + theirs for ours, theirs in zip(self, other, strict=True)))
+        return Moments._make(map(operator.add, self, other))
 
 
 class Posterior(NamedTuple):

@@ -123,7 +123,7 @@ class Minkowski(NamedTuple):
                 unit = reinterpret(reinterpret(unit, np.int64) & _EXPONENT_BITS, np.float64)
             scale = 1 / unit
             for j in range(rows.shape[1]):
-                sums += self.raised(absolute(load(columns, (j, 0), zero) - at(rows, (first + q, j))) * scale)
+                sums += self.raised(absolute(load(columns, j * len(zero), zero) - at(rows, (first + q, j))) * scale)
             store(out, (q, 0), power(sums, 1 / self.p) * unit)
 
 
@@ -135,9 +135,9 @@ class Haversine(NamedTuple):
     @inline
     def distances(self, columns: Array, rows: Array, first: int, out: Array, zero: Vector) -> None:
         for q in range(DEPTH):
-            north = sine_squared((load(columns, (0, 0), zero) - at(rows, (first + q, 0))) * 0.5)
-            east = sine_squared((load(columns, (1, 0), zero) - at(rows, (first + q, 1))) * 0.5)
-            haversine = fma(load(columns, (2, 0), zero) * at(rows, (first + q, 2)), east, north)
+            north = sine_squared((load(columns, 0, zero) - at(rows, (first + q, 0))) * 0.5)
+            east = sine_squared((load(columns, len(zero), zero) - at(rows, (first + q, 1))) * 0.5)
+            haversine = fma(load(columns, 2 * len(zero), zero) * at(rows, (first + q, 2)), east, north)
             store(out, (q, 0), 2 * arcsine(sqrt(minimum(maximum(haversine, 0), 1))))
 
 

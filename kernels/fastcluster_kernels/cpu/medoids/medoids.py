@@ -11,7 +11,7 @@ from ...metrics import Metric
 from .. import host, pool
 from ..formulas import Squares, formula_for
 from ..pairwise import operand, pair_cost
-from ..screens import encode_rows
+from ..screens import ByteScreen, FloatScreen, encode_rows
 from ..simd import LANES
 from ..simd.bytewise import PAIRED
 from ..tile import WIDTH
@@ -46,6 +46,7 @@ class Medoids:
             )
             if isinstance(formula, Squares) and d >= LANES and n * n * d > _WORTH_SCREENING:
                 screen = points.screens.get(None, in_bytes=bool(host.BYTE_PRODUCTS) and d >= (64 if PAIRED else 32))
+                assert isinstance(screen, FloatScreen | ByteScreen)
                 self._screen = Screened(screen, encode_rows(rows, self._everyone.view(np.int32), screen), formula)
                 self._judge = Direct(rows, formula, np.empty(0, np.int64), 0)
 
@@ -116,6 +117,7 @@ class Medoids:
     ) -> tuple[Array, Array]:
         m, points = len(candidates), self._everyone if points is None else points
         job = Scoring(points, candidates.astype(np.uint32), n_slots, np.full(m, np.inf), np.empty(m, np.int32))
+        sources: tuple[Source, Direct | None]
         if self._screen and points is self._everyone:
             sources, lanes, cost = (
                 (self._screen, self._judge),

@@ -81,7 +81,7 @@ class Computed(NamedTuple):
 
     @inline
     def lines(self) -> int:
-        return self.rows.values.shape[1]
+        return int(self.rows.values.shape[1])
 
     @inline
     def admit(self, candidates: Array, room: Array) -> None:
@@ -119,7 +119,7 @@ class Direct(NamedTuple):
 
     @inline
     def lines(self) -> int:
-        return 2 * self.rows.values.shape[1] // WIDTH + 1
+        return 2 * int(self.rows.values.shape[1]) // WIDTH + 1
 
     @inline
     def admit(self, candidates: Array, room: Array) -> None:

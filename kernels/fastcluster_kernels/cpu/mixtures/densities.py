@@ -57,7 +57,7 @@ class Components(NamedTuple):
 
     @property
     def pair_cost(self) -> float:
-        d = self.means.shape[1]
+        d: int = self.means.shape[1]
         return 6 + 2 * d * (1 + d / 4 * len(self.panels) / max(1, len(self.log_peaks))) / LANES
 
 
