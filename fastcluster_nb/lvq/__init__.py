@@ -1,0 +1,5 @@
+"""Learning vector quantisation: a classifier made of labelled prototypes."""
+
+from .lvq import LVQ
+
+__all__ = ["LVQ"]
