@@ -64,7 +64,7 @@ def present(book: Codebook, X: Array, i: int) -> None:
     for panel in range(len(book.panels)):
         squared = splat(0.0, WIDTH)
         for j in range(len(book.row)):
-            gaps = load(book.panels, (panel, j, 0), WIDTH) - at(book.row, j)
+            gaps = load(book.panels, (panel * len(book.row) + j) * WIDTH, WIDTH) - at(book.row, j)
             squared += gaps * gaps
         store(book.squared, panel * WIDTH, squared)
 
@@ -110,7 +110,7 @@ def move(book: Codebook, match: Match, share: float) -> None:
     Pushes compound where most rows are misclassified, and would overflow if they did not end at `reach`.
     """
     if match.squared <= book.reach or share > 0:
-        panel, lane = match.slot // WIDTH, match.slot % WIDTH
+        first = match.slot // WIDTH * WIDTH * len(book.row) + match.slot % WIDTH
         for j in range(len(book.row)):
-            value = at(book.panels, (panel, j, lane))
-            book.panels[panel, j, lane] = value + share * (at(book.row, j) - value)
+            value = load(book.panels, first + j * WIDTH, 1)
+            store(book.panels, first + j * WIDTH, value + share * (at(book.row, j) - value))
