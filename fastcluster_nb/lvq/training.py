@@ -29,7 +29,7 @@ class Pace(NamedTuple):
 
 PACES = {
     "lvq1": Pace(0.03, 5),
-    "olvq1": Pace(0.3, 15),
+    "olvq1": Pace(0.1, 2),
     "lvq2.1": Pace(0.03, 10),
     "lvq3": Pace(0.03, 10),
     "glvq": Pace(0.1, 500),

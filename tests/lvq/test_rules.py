@@ -110,6 +110,14 @@ def test_long_training_at_the_automatic_rate_stays_accurate(method):
 
 
 @every_method
+@pytest.mark.filterwarnings("error")
+def test_defaults_hold_where_most_rows_are_misclassified(method):
+    rng, y = np.random.default_rng(0), np.arange(6000) % 30
+    X = rng.normal(size=(30, 6))[y] + 1.2 * rng.normal(size=(6000, 6))
+    assert 0.25 < LVQ(method, random_state=0).fit(X, y).score(X, y) < 0.5
+
+
+@every_method
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_random_labels_at_the_highest_rate_stay_finite(method, dtype):
