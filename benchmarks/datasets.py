@@ -94,6 +94,14 @@ def fashion50() -> Array:
     return PCA(50, svd_solver="covariance_eigh").fit_transform(fashion().astype(np.float64))
 
 
+def fashion_labels() -> Indices:
+    """The class, from 0 to 9, of each row of `fashion`."""
+    folder = debian_folder("/usr/share/datasets/fashion-mnist", "dataset-fashion-mnist")
+    files = [folder / f"{part}-labels-idx1-ubyte.gz" for part in ("train", "t10k")]
+    labels = [np.frombuffer(gzip.decompress(file.read_bytes()), np.uint8, offset=8) for file in files]
+    return np.concatenate(labels, dtype=np.int64)
+
+
 def definitions() -> list[str]:
     """100k of WordNet's definitions, without their example sentences, in a fixed random order."""
     folder = debian_folder("/usr/share/wordnet", "wordnet-base")
