@@ -1,0 +1,76 @@
+"""Keys for categories: arrays whose bytes are equal just where the values are, with all missing values alike."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from fastcluster_kernels.arrays import Array
+from fastcluster_kernels.categories import number
+
+CHUNK = 1 << 14
+"""How many values are held as Python objects at a time."""
+
+
+def is_missing(value: Any) -> bool:
+    """None, and what does not equal itself: NaN, NaT and pandas' NA."""
+    try:
+        return value is None or bool(value != value)
+    except TypeError:  # NA is neither true nor false.
+        return True
+
+
+def keys_of(values: Array) -> Array:
+    """The keys of a column or a matrix, in the same shape."""
+    if values.dtype.kind in "biuSUmM" and values.itemsize:
+        return values
+    if values.dtype.kind == "f" and values.itemsize <= 8:
+        keys = np.add(values, 0, order="F")  # That turns −0 into 0.
+        keys[np.isnan(keys)] = np.nan
+        return keys
+    flat = values.ravel("F")
+    try:
+        keys, is_complete = _by_dictionary(flat, at_most=CHUNK + len(flat) // 8)
+        if not is_complete:
+            keys = _by_hash(flat)
+    except TypeError as error:
+        raise TypeError(f"Each categorical argument must be a string, a number or hashable: {error}.") from error
+    return keys.reshape(values.shape, order="F")
+
+
+def _chunks(values: Array) -> Iterator[tuple[slice, list[Any]]]:
+    for first in range(0, len(values), CHUNK):
+        yield slice(first, first + CHUNK), values[first : first + CHUNK].tolist()
+
+
+def _by_dictionary(values: Array, at_most: int) -> tuple[Array, bool]:
+    """The fastest way, but a dictionary is large: it gives up beyond `at_most` distinct values."""
+    index, keys = defaultdict[Any, int](count().__next__), np.empty(len(values), np.int32)
+    for rows, chunk in _chunks(values):
+        keys[rows] = np.fromiter(map(index.__getitem__, chunk), np.int32, len(chunk))
+        if len(index) > at_most:
+            return keys, False
+    missing = np.fromiter(map(is_missing, index), bool, len(index))
+    if np.count_nonzero(missing) > 1:
+        keys[missing[keys]] = -1
+    return keys, True
+
+
+def _by_hash(values: Array) -> Array:
+    """Group values by their hashes, then confirm that each equals the last of its group."""
+    codes, (size,) = number(np.fromiter(map(hash, values), np.int64, len(values))[:, None])
+    keys: Array = codes[0]
+    witnesses, strays = np.empty(size, object), defaultdict[Any, int](count(size).__next__)
+    witnesses[keys] = values
+    for rows, chunk in _chunks(values):
+        expected, part = witnesses[keys[rows]].tolist(), keys[rows]
+        if set(map(type, chunk)) <= {str, int} and chunk == expected:
+            continue
+        for i, (value, witness) in enumerate(zip(chunk, expected, strict=True)):
+            if is_missing(value):
+                part[i] = -1
+            elif is_missing(witness) or value != witness:
+                part[i] = strays[value]
+    return keys

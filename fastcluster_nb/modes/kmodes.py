@@ -1,0 +1,109 @@
+"""The `KModes` estimator."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
+
+from fastcluster_kernels.arrays import Array, Labels
+from fastcluster_kernels.dispatch import at_most_threads
+
+from .base import BaseModes, Data, Seed
+from .coding import Coding
+
+
+class KModes(BaseModes):
+    """k-modes: rows of categories go to the centre from which they differ in the fewest columns.
+
+    Every value is a category: a string, a number or anything hashable. Missing values are one more.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+    max_iter : int, default=100
+        The most iterations from one start.
+    cat_dissim : None, default=None
+        Simple matching is the only dissimilarity. kmodes' `matching_dissim` is accepted as its name.
+    init : {"Cao", "Huang", "random"} or array-like of shape (n_clusters, n_features), default="Cao"
+        How to start. Names may be in any case, and an array holds values like those of X.
+    n_init : int, default=10
+        The number of starts; the one that ends with the least cost is kept. "Cao" and an array make one.
+    verbose : int, default=0
+        1 shows a progress bar on standard error.
+    random_state : int, RandomState or None, default=None
+        An int gives the same bits on every run, with any number of threads.
+    n_jobs : int or None, default=None
+        A cap on the threads. None and -1 are all that are allowed.
+
+    Attributes
+    ----------
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
+        Each cluster's modes, as values of X. Its type is that of X, or object where the columns' types differ.
+    cluster_centroids_ : ndarray of shape (n_clusters, n_features)
+        The same, under kmodes' name.
+    labels_ : int32 ndarray of shape (n_samples,)
+        Always equal to `predict(X)`.
+    cost_ : float
+        The weighted count of values that differ from their centre's.
+    epoch_costs_ : list of float
+        The cost of the seeds, and then after each iteration.
+    n_iter_ : int
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Only if X was a data frame with string column names.
+
+    Examples
+    --------
+    >>> KModes(2).fit([["red", "S"], ["red", "S"], ["blue", None], ["blue", None]]).cluster_centers_.tolist()
+    [['red', 'S'], ['blue', None]]
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        max_iter: int = 100,
+        cat_dissim: Any = None,
+        init: str | Data = "Cao",
+        n_init: int = 10,
+        verbose: int = 0,
+        random_state: Seed = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.max_iter = max_iter
+        self.cat_dissim = cat_dissim
+        self.init = init
+        self.n_init = n_init
+        self.verbose = verbose
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Data, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Cluster X, an array, list or data frame of shape (n_samples, n_features). `y` is ignored."""
+        self._check_parameters()
+        table = self._read(X, reset=True)
+        with at_most_threads(self.n_jobs):
+            self._fit(Coding(table, np.ones(table.shape[1], bool), sample_weight))
+        return self
+
+    def fit_predict(self, X: Data, y: Any = None, sample_weight: ArrayLike | None = None) -> Labels:
+        """Fit, and return the cluster of each row, of shape (n_samples,)."""
+        return self.fit(X, sample_weight=sample_weight).labels_
+
+    def predict(self, X: Data) -> Labels:
+        """The nearest centre to each row, the lowest on ties. A value that the fit never saw matches nothing."""
+        return self._assign(X)[0]
+
+    @property
+    def cluster_centroids_(self) -> Array:
+        check_is_fitted(self, "cluster_centers_")
+        return self.cluster_centers_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.categorical = tags.input_tags.string = tags.input_tags.allow_nan = True
+        return tags
+
+    def _measure(self) -> tuple[Array, float]:
+        return np.ones(self.cluster_centers_.shape[1], bool), 1.0
