@@ -81,7 +81,7 @@ class BaseModes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         assert best is not None
         if coding.table.dtype == np.float32 and len(coding.numeric):  # The labels are those of the rounded centres.
             best.prototypes.means[:] = best.prototypes.means.astype(np.float32)
-            best.costs[-1] = records.assign(best.prototypes, best.labels)[1]
+            best.costs[-1] = records.assign(best.prototypes, best.labels).cost
         prototypes, self.labels_, self.epoch_costs_ = _without_gaps(best)
         self.cluster_centers_, self.cost_, self.n_iter_ = coding.decode(prototypes), best.costs[-1], len(best.costs) - 1
 
@@ -92,10 +92,10 @@ class BaseModes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             if centres.shape != (wanted := (k, coding.table.shape[1])):
                 raise ValueError(f"init has shape {centres.shape}, but (n_clusters, n_features) is {wanted}.")
             yield coding.encode(centres, "init")
-        elif self.init.lower() == "cao":
+        elif self.init.lower() == "cao" and len(coding.numeric) == 0:
             yield records.at(seeding.cao(records, k, report))
-            for _ in range(self.n_init - 1 if len(coding.numeric) else 0):
-                yield records.at(seeding.cao_by_lot(records, k, random, report))
+        elif self.init.lower() == "cao":
+            yield from (records.at(seeding.cao_by_lot(records, k, random, report)) for _ in range(self.n_init))
         elif self.init.lower() == "huang":
             yield from (records.at(seeding.huang(records, k, random, report)) for _ in range(self.n_init))
         else:
@@ -111,7 +111,7 @@ class BaseModes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             coding = Coding(self._read(X, reset=False), is_categorical, sample_weight)
             coding.records.gamma, labels = gamma, np.zeros(len(coding.records), np.int32)
             prototypes = coding.encode(read(self.cluster_centers_), "cluster_centers_")
-            return labels, coding.records.assign(prototypes, labels)[1]
+            return labels, coding.records.assign(prototypes, labels).cost
 
 
 def as_columns(centres: Data) -> Data:

@@ -34,10 +34,10 @@ class KPrototypes(BaseModes):
     num_dissim, cat_dissim : None, default=None
         The dissimilarities are fixed. kmodes' `euclidean_dissim` and `matching_dissim` are accepted as their names.
     init : {"Cao", "Huang", "random"} or array-like of shape (n_clusters, n_features), default="Cao"
-        How to start. An array holds values like those of X, or is a pair: `[numeric part, categorical part]`.
+        How to start. "Cao" draws rows in proportion to their density × distance. An array holds values like
+        those of X, or is a pair: `[numeric part, categorical part]`.
     n_init : int, default=10
-        The number of starts; the one that ends with the least cost is kept. An array makes one. After its
-        first start, "Cao" draws rows in proportion to their score.
+        The number of starts; the one that ends with the least cost is kept. An array makes one.
     gamma : float or None, default=None
         None is half the mean standard deviation of the numeric columns, or 1 if that is zero.
     verbose : int, default=0
@@ -71,7 +71,8 @@ class KPrototypes(BaseModes):
 
     Examples
     --------
-    >>> KPrototypes(2, n_init=1).fit([["tea", 1], ["tea", 2], ["wine", 8], ["wine", 9]]).cluster_centers_.tolist()
+    >>> model = KPrototypes(2, random_state=0).fit([["tea", 1], ["tea", 2], ["wine", 8], ["wine", 9]])
+    >>> sorted(model.cluster_centers_.tolist())
     [['tea', 1.5], ['wine', 8.5]]
     """
 

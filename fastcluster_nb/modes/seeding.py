@@ -21,7 +21,10 @@ def cao(records: Records, k: int, report: Report = silent) -> Array:
 
 
 def cao_by_lot(records: Records, k: int, random: RandomState, report: Report = silent) -> Array:
-    """As `cao`, but rows are drawn in proportion to weight × that score, in the manner of k-means++."""
+    """As `cao`, but rows are drawn in proportion to weight × that score, in the manner of k-means++.
+
+    Distances between numbers have no limit, so there the highest scores would all be outliers'.
+    """
     appeal = records.weights / records.weights.max() * records.density
     seeds = np.full(k, random.choice(len(records), p=appeal / appeal.sum()))
     frontier = Frontier(records, appeal, records.at(seeds[:1]))

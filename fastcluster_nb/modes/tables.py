@@ -39,11 +39,11 @@ def read(X: Any, name: str = "X") -> Table:
     """Neither frame library is imported: a frame can only come from one that already is."""
     if issparse(X):
         raise TypeError(f"{name} is sparse, but dense data is required: convert it with `.toarray()`.")
-    for library, kind in [("pandas", PandasTable), ("polars", PolarsTable)]:
+    for library in ("pandas", "polars"):
         if library in sys.modules and isinstance(X, sys.modules[library].DataFrame):
             if 0 in X.shape:
                 raise ValueError(f"{name} needs at least one row and one column, got shape {X.shape}.")
-            return kind(X)
+            return PandasTable(X) if library == "pandas" else PolarsTable(X)
     array = _as_array(X, name)
     if array.ndim != 2 or array.size == 0 or array.dtype.kind == "c":  # For scikit-learn's messages.
         check_array(array, dtype=None, ensure_all_finite=False, input_name=name)
@@ -67,7 +67,7 @@ def _holds_numbers(column: Array) -> bool:
     if column.dtype != object:
         return column.dtype.kind in "iuf"
     kinds = set(map(type, column))
-    others = {kind for kind in kinds if not issubclass(kind, Number) or kind is bool}
+    others = {kind for kind in kinds if kind is bool or not issubclass(kind, Number)}
     return others != kinds and all(is_missing(value) for value in column if others and type(value) in others)
 
 

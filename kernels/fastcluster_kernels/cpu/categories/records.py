@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,13 @@ from . import nearest
 from .codes import STRIP, Codes
 from .nearest import Prototypes, Rows
 from .tally import Tally, density, tally
+
+
+class Assignment(NamedTuple):
+    """How many rows changed cluster, and the weighted sum of the rows' distances."""
+
+    n_moved: int
+    cost: float
 
 
 @dataclass(eq=False)
@@ -31,13 +39,13 @@ class Records:
         rows = np.broadcast_to(rows.reshape(len(rows), -1), (len(rows), d + m))
         return Prototypes(self.codes.at(rows[:, :d]), self.numbers[np.arange(m), rows[:, d:]].astype(np.float64, "C"))
 
-    def assign(self, prototypes: Prototypes, labels: Labels) -> tuple[int, float]:
-        """Write each row's nearest prototype over `labels`. Returns how many changed, and the weighted cost."""
+    def assign(self, prototypes: Prototypes, labels: Labels) -> Assignment:
+        """Write each row's nearest prototype over `labels`."""
         k = len(prototypes.modes)
         size = STRIP * max(1, min(32, int(1e7 / STRIP / self.row_cost(k))))
         costs, work = np.empty(pool.blocks(len(self), size)), len(self) * self.row_cost(k)
         moved = pool.run(nearest.assign, len(costs), work, self.rows, prototypes, size, self.weights, labels, costs)
-        return sum(moved), float(costs.sum())
+        return Assignment(sum(moved), float(costs.sum()))
 
     def tally(self, labels: Labels, k: int) -> Tally:
         """The statistics of k clusters."""
