@@ -20,7 +20,8 @@ from ..validation import check_integer, check_jobs, require
 from . import seeding
 from .alternation import Partition, alternate
 from .coding import Coding
-from .tables import ArrayTable, Table, read
+from .reading import read
+from .tables import Table
 
 Data: TypeAlias = Any
 """An array, a list of rows, or a pandas or polars data frame."""
@@ -63,11 +64,16 @@ class BaseModes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         require("init", init, holds, "'Cao', 'Huang', 'random' or an array")
 
     def _read(self, X: Data, *, reset: bool) -> Table:
-        table = read(X)
-        is_plain = isinstance(table, ArrayTable) and not hasattr(X, "columns")
-        validate_data(self, table.array if is_plain else X, reset=reset, skip_check_array=True)  # type: ignore[attr-defined]
-        if reset and table.shape[0] < self.n_clusters:
-            raise ValueError(f"n_samples={table.shape[0]} should be >= n_clusters={self.n_clusters}.")
+        """A fit forgets the last one and records the features. Otherwise they are compared."""
+        table, names = read(X, keep_types=reset), list(getattr(X, "columns", []))
+        if reset:
+            if self.__sklearn_is_fitted__():
+                del self.cluster_centers_
+            if table.shape[0] < self.n_clusters:
+                raise ValueError(f"n_samples={table.shape[0]} should be >= n_clusters={self.n_clusters}.")
+        elif table.shape[1] == self.n_features_in_ and names == list(getattr(self, "feature_names_in_", [])):
+            return table  # scikit-learn's comparison would cost more than a small prediction.
+        validate_data(self, X if names else np.empty((1, table.shape[1])), reset=reset, skip_check_array=True)
         return table
 
     def _fit(self, coding: Coding) -> None:

@@ -16,6 +16,8 @@ class Coding:
     """A table as records. A code means something only within its table, so centres are kept as values."""
 
     def __init__(self, table: Table, is_categorical: Array, sample_weight: ArrayLike | None = None) -> None:
+        if len(is_categorical) != table.shape[1]:
+            raise ValueError(f"X has {table.shape[1]} features, but the centres have {len(is_categorical)}.")
         self.table, self.categorical, self.numeric = table, *map(np.flatnonzero, (is_categorical, ~is_categorical))
         numbers = _numbers(table, self.numeric, "X")
         self.records: Records = records(table.keys(self.categorical), len(self.categorical), numbers, sample_weight)

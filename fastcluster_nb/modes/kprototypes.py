@@ -15,7 +15,8 @@ from fastcluster_kernels.dispatch import at_most_threads
 from ..validation import check_number, require
 from .base import BaseModes, Data, Seed, as_columns, check_dissimilarity
 from .coding import Coding
-from .tables import Table, read
+from .reading import read
+from .tables import Table
 
 Columns: TypeAlias = int | str | ArrayLike | None
 

@@ -28,7 +28,10 @@ def records(keys: Iterable[Array], n_categorical: int, numbers: Array, sample_we
     if n >= np.iinfo(np.int32).max - 1024:
         raise ValueError("Categorical data must have fewer than 2³¹ rows.")
     weights = inputs.as_weights(sample_weight, n)
-    inputs.check_resolution(check_numbers(numbers, "X", max(n, weights.sum())))
+    greatest = check_numbers(numbers, "X", max(n, weights.sum()))
+    inputs.check_resolution(greatest)
+    if greatest and weights.max() * min(1, greatest) ** 2 < 1e-280:
+        raise ValueError("sample_weight is so small that weighted distances underflow: rescale it.")
     return Records(encode(keys, n, n_categorical), np.ascontiguousarray(numbers), weights)
 
 

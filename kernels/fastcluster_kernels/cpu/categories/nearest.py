@@ -12,6 +12,7 @@ from ..compiler import inline, kernel
 from ..pool import claimed
 from ..simd import (
     Vector,
+    allocate,
     at,
     bits,
     convert,
@@ -31,7 +32,7 @@ from ..simd import (
 )
 from .codes import STRIP, Codes
 
-_PIECE = 32  # The rows of a strip whose float64 sums fit in registers.
+_PIECE = 16  # The rows of a strip whose float64 sums fit in registers.
 _BYTE = 127  # The most that a signed byte counts.
 
 
@@ -91,6 +92,10 @@ def _search_in_bytes(rows: Rows, i: int, modes: Array, found: Array) -> None:
 @inline
 def _search_in_floats(rows: Rows, i: int, prototypes: Prototypes, found: Array) -> None:
     (k, d), n, misses = prototypes.modes.shape, rows.numbers.shape[1], on_stack(np.int32, 1, STRIP)
+    for j in range(len(rows.numbers)):
+        for lane in range(0, STRIP, _PIECE):
+            x = load_first(rows.numbers, (j, i + lane), _PIECE, maximum(n - i - lane, 0))
+            store(found, (2 + j, lane), convert(x, np.float64))
     for c in range(k):
         store(misses, 0, splat(np.int32(d), STRIP))
         for begin in range(0, d, _BYTE):
@@ -99,15 +104,17 @@ def _search_in_floats(rows: Rows, i: int, prototypes: Prototypes, found: Array) 
         for lane in range(0, minimum(STRIP, n - i), _PIECE):
             squares = splat(0.0, _PIECE)
             for j in range(len(rows.numbers)):
-                x = load_first(rows.numbers, (j, i + lane), _PIECE, n - i - lane)
-                difference = convert(x, np.float64) - at(prototypes.means, (c, j))
+                difference = load(found, (2 + j, lane), _PIECE) - at(prototypes.means, (c, j))
                 squares += difference * difference
             _keep_nearer(found, lane, squares + convert(load(misses, lane, _PIECE), np.float64) * rows.gamma, c)
 
 
 @inline
 def _search(rows: Rows, i: int, prototypes: Prototypes, found: Array) -> None:
-    """For the strip from row i on, `found` gets the least distances and, under them, whose they are."""
+    """For the strip from row i on, `found` gets the least distances and, under them, whose they are.
+
+    Its other rows are room for the strip's numbers.
+    """
     for lane in range(0, STRIP, _PIECE):
         store(found, (0, lane), splat(np.inf, _PIECE))
     if len(rows.numbers) == 0 and prototypes.modes.shape[1] <= _BYTE and rows.gamma > 0:
@@ -121,7 +128,7 @@ def assign(
     tickets: Array, rows: Rows, prototypes: Prototypes, size: int, weights: Array, labels: Labels, costs: Array
 ) -> int:
     """Update the labels and return how many changed. `costs` gets each block's weighted sum of distances."""
-    n, n_moved, found = len(labels), 0, on_stack(np.float64, 2, STRIP)
+    n, n_moved, found = len(labels), 0, allocate(np.float64, (2 + len(rows.numbers), STRIP))
     for block in claimed(tickets):
         cost = splat(0.0, _PIECE)
         for i in range(block * size, minimum((block + 1) * size, n), _PIECE):
@@ -141,7 +148,7 @@ def approach(
     tickets: Array, rows: Rows, prototypes: Prototypes, size: int, appeal: Array, scores: Array, summary: Array
 ) -> None:
     """Lower each score to appeal × distance. `summary` gets each block's greatest score and, under it, their sum."""
-    n, found = len(scores), on_stack(np.float64, 2, STRIP)
+    n, found = len(scores), allocate(np.float64, (2 + len(rows.numbers), STRIP))
     for block in claimed(tickets):
         peaks = sums = splat(0.0, _PIECE)
         for i in range(block * size, minimum((block + 1) * size, n), _PIECE):
