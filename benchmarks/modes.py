@@ -115,10 +115,11 @@ def as_good(problem: Problem, answer: Fit, peer: Fit, accuracy: Accuracy) -> Non
         assert answer.cost <= (1 + LUCK) * peer.cost, f"the cost is {answer.cost / peer.cost - 1:.1%} above kmodes'"
 
 
-def lean(problem: Problem) -> int:
+def lean(problem: Problem) -> int | None:
     """The input's size, not counting the objects that it points to, 64 bytes a row, and the centres."""
     n, d = problem.X.shape
-    return 8 * n * d + 64 * n + 8 * problem.options["n_clusters"] * d
+    limit = 8 * n * d + 64 * n + 8 * problem.options["n_clusters"] * d
+    return limit if n >= 10_000 else None  # Below that, buffers of fixed size outweigh the rows.
 
 
 def workload(

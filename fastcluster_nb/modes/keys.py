@@ -10,7 +10,7 @@ import numpy as np
 from fastcluster_kernels.arrays import Array
 from fastcluster_kernels.categories import number
 
-CHUNK = 1 << 14
+CHUNK = 1 << 12
 """How many values are held as Python objects at a time."""
 
 
@@ -30,32 +30,39 @@ def keys_of(values: Array) -> Array:
         keys = np.add(values, 0, order="F")  # That turns −0 into 0.
         keys[np.isnan(keys)] = np.nan
         return keys
-    flat = values.ravel("F")
+    keys = np.empty(values.shape, np.int32)
     try:
-        keys, is_complete = _by_dictionary(flat, at_most=CHUNK + len(flat) // 8)
-        if not is_complete:
-            keys = _by_hash(flat)
+        _fill_keys(values.reshape(len(values), -1), keys.reshape(len(values), -1))
     except TypeError as error:
         raise TypeError(f"Each categorical argument must be a string, a number or hashable: {error}.") from error
-    return keys.reshape(values.shape, order="F")
+    return keys
 
 
-def _chunks(values: Array) -> Iterator[tuple[slice, list[Any]]]:
-    for first in range(0, len(values), CHUNK):
-        yield slice(first, first + CHUNK), values[first : first + CHUNK].tolist()
+def _fill_keys(objects: Array, keys: Array) -> None:
+    if not _by_dictionary(objects, keys):
+        for j in range(objects.shape[1]):
+            if objects.shape[1] == 1 or not _by_dictionary(objects[:, j : j + 1], keys[:, j : j + 1]):
+                keys[:, j] = _by_hash(objects[:, j])
 
 
-def _by_dictionary(values: Array, at_most: int) -> tuple[Array, bool]:
-    """The fastest way, but a dictionary is large: it gives up beyond `at_most` distinct values."""
-    index, keys = defaultdict[Any, int](count().__next__), np.empty(len(values), np.int32)
-    for rows, chunk in _chunks(values):
-        keys[rows] = np.fromiter(map(index.__getitem__, chunk), np.int32, len(chunk))
-        if len(index) > at_most:
-            return keys, False
+def _chunks(objects: Array) -> Iterator[tuple[slice, list[Any]]]:
+    """By rows, which is usually the order of the objects in memory."""
+    step = 1 + CHUNK * len(objects) // objects.size
+    for first in range(0, len(objects), step):
+        yield slice(first, first + step), objects[first : first + step].ravel().tolist()
+
+
+def _by_dictionary(objects: Array, keys: Array) -> bool:
+    """The fastest way, but a dictionary is large: this gives up if the distinct values are many."""
+    index = defaultdict[Any, int](count().__next__)
+    for rows, chunk in _chunks(objects):
+        keys[rows] = np.fromiter(map(index.__getitem__, chunk), np.int32, len(chunk)).reshape(-1, keys.shape[1])
+        if len(index) > 4 * CHUNK + len(objects) // 8:
+            return False
     missing = np.fromiter(map(is_missing, index), bool, len(index))
     if np.count_nonzero(missing) > 1:
         keys[missing[keys]] = -1
-    return keys, True
+    return True
 
 
 def _by_hash(values: Array) -> Array:

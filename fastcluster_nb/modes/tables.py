@@ -51,13 +51,17 @@ class ArrayTable:
         self.array, self.shape, self.dtype = array, (len(array), array.shape[1]), array.dtype
 
     def keys(self, columns: Array) -> Iterator[Array]:
-        # Threads share the columns in hand. Each takes bytes in every row, out of those that narrow codes save.
-        (n, d), size = self.shape, self.dtype.itemsize
-        spare, needed = 40 + d * max(size - 3, 0), 4 + 16 * (size > 2) + size * (self.dtype.kind == "f")
-        step = max(1 if self.dtype.kind in "OT" else spare // needed, _FEW_CELLS // n)
-        for run in np.split(columns, np.flatnonzero(np.diff(columns) != 1) + 1):
-            for first in run[::step]:
-                yield keys_of(self.array[:, first : min(first + step, run[-1] + 1)])
+        for run in np.split(columns, np.flatnonzero(np.diff(columns) != 1) + 1) if len(columns) else []:
+            values = self.array[:, run[0] : run[-1] + 1]
+            values = keys_of(values) if self.dtype == object else values  # Objects are read in one sweep.
+            step = self._columns_at_once(values.dtype)
+            yield from (keys_of(values[:, first : first + step]) for first in range(0, len(run), step))
+
+    def _columns_at_once(self, dtype: np.dtype[Any]) -> int:
+        """Threads share the columns in hand. Each takes bytes in every row, out of those that narrow codes save."""
+        (n, d), size = self.shape, dtype.itemsize
+        spare, needed = 40 + d * max(size - 3, 0), 4 + 16 * (size > 2) + size * (dtype.kind == "f")
+        return max(spare // needed, _FEW_CELLS // n)
 
     def values(self, column: int, rows: Array) -> list[Any]:
         return listed(self.array[rows, column])
