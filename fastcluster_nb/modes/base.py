@@ -63,9 +63,9 @@ class BaseModes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         holds = init.lower() in ("cao", "huang", "random") if isinstance(init, str) else is_array
         require("init", init, holds, "'Cao', 'Huang', 'random' or an array")
 
-    def _read(self, X: Data, *, reset: bool) -> Table:
+    def _read(self, X: Data, *, reset: bool, keep_types: bool = False) -> Table:
         """A fit forgets the last one and records the features. Otherwise they are compared."""
-        table, names = read(X, keep_types=reset), list(getattr(X, "columns", []))
+        table, names = read(X, keep_types=keep_types), list(getattr(X, "columns", []))
         if reset:
             if self.__sklearn_is_fitted__():
                 del self.cluster_centers_

@@ -106,7 +106,7 @@ class KPrototypes(BaseModes):
     def fit(self, X: Data, y: Any = None, categorical: Columns = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster X, an array, list or data frame. `categorical` overrides the constructor's, and `y` is ignored."""
         self._check_parameters()
-        table = self._read(X, reset=True)
+        table = self._read(X, reset=True, keep_types=True)
         given = self.categorical if categorical is None else categorical
         self.categorical_ = _not_numeric(table) if given is None else _positions(given, X, table.shape[1])
         with at_most_threads(self.n_jobs):

@@ -1,6 +1,6 @@
 """Coded rows, and the passes that an algorithm can ask of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from .. import pool
 from . import nearest
 from .codes import STRIP, Codes
 from .nearest import Prototypes, Rows
-from .tally import Tally, density, tally
+from .tally import Tallier, Tally
 
 
 class Assignment(NamedTuple):
@@ -29,6 +29,7 @@ class Records:
     numbers: Array
     weights: Array
     gamma: float = 1.0
+    _talliers: dict[int, Tallier] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -49,12 +50,12 @@ class Records:
 
     def tally(self, labels: Labels, k: int) -> Tally:
         """The statistics of k clusters."""
-        return tally(self.codes, self.numbers, self.weights, labels, k)
+        return self._tallier(k).tally(labels)
 
     @cached_property
     def density(self) -> Array:
         """In proportion to how common each row's categories are, or 0 if it has no weight. None exceeds 1."""
-        sums = density(self.codes, self.weights) if len(self.codes.sizes) else np.ones(len(self))
+        sums = self._tallier(1).density() if len(self.codes.sizes) else np.ones(len(self))
         sums *= self.weights > 0
         sums *= 2.0 ** -int(np.frexp(sums.max())[1])  # A power of two keeps ties exact.
         return sums
@@ -62,6 +63,11 @@ class Records:
     @property
     def rows(self) -> Rows:
         return Rows(self.codes, self.numbers, self.gamma)
+
+    def _tallier(self, k: int) -> Tallier:
+        if k not in self._talliers:
+            self._talliers[k] = Tallier(self.codes, self.numbers, self.weights, k)
+        return self._talliers[k]
 
     def row_cost(self, k: int) -> float:
         """Roughly, the cycles that one row takes against k prototypes."""
