@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from fastcluster_kernels.arrays import Array
+from fastcluster_kernels.categories import number
 
-from .keys import keys_of
+from .keys import CHUNK, keys_of
 from .tables import ArrayTable, Table, holds_numbers, listed
 
 _SHORT = 512
@@ -27,7 +28,8 @@ class PandasTable:
 
     def flattened(self) -> Table:
         """The same values as one array, if the frame is so short that pandas' cost per column would dominate."""
-        if len(self.frame) > _SHORT or any(dtype.kind in "mM" for dtype in self.dtypes):  # Times would change type.
+        # pandas would change the type of times, and make floats of a lone column of integers with gaps.
+        if len(self.frame) > _SHORT or len(self.dtypes) == 1 or any(dtype.kind in "mM" for dtype in self.dtypes):
             return self
         return ArrayTable(self.frame.to_numpy(self.dtype))
 
@@ -37,7 +39,7 @@ class PandasTable:
             if isinstance(dtype, np.dtype) or dtype.kind == "f":  # Floats can hold both NaN and NA.
                 yield keys_of(self.numbers(j))[:, None]
             else:
-                yield (column.codes if dtype.name == "category" else column.factorize()[0])[:, None]
+                yield _factorized(column)[:, None]
 
     def values(self, column: int, rows: Array) -> list[Any]:
         if isinstance(self.dtypes[column], np.dtype):
@@ -63,19 +65,13 @@ class PolarsTable:
         self.dtype = self.columns[0][:1].to_numpy().dtype if is_uniform else np.dtype(object)
 
     def keys(self, columns: Array) -> Iterator[Array]:
-        polars = sys.modules["polars"]
         for j in columns:
-            series = self.columns[j]
-            series = (series.cast(polars.Categorical) if series.dtype == polars.String else series).to_physical()
-            if series.dtype.is_float():
-                keys = keys_of(series.to_numpy())
-            elif series.dtype.is_integer() and not series.has_nulls() and "128" not in str(series.dtype):
-                keys = series.to_numpy()
-            elif series.dtype.is_integer():
-                keys = (series if series.dtype == polars.UInt32 else series.rank("dense")).cast(int).fill_null(-1)
+            series = self.columns[j].to_physical()
+            is_plain = series.dtype.is_integer() and not series.has_nulls() and "128" not in str(series.dtype)
+            if is_plain or series.dtype.is_float() or series.dtype.is_object():
+                yield keys_of(series.to_numpy())[:, None]
             else:
-                keys = keys_of(series.to_numpy())
-            yield np.asarray(keys)[:, None]
+                yield _hashed(series)[:, None]
 
     def values(self, column: int, rows: Array) -> list[Any]:
         return list(self.columns[column].gather(rows).to_list())
@@ -85,3 +81,29 @@ class PolarsTable:
 
     def is_numeric(self, column: int) -> bool:
         return bool(self.columns[column].dtype.is_numeric())
+
+
+def _factorized(column: Any) -> Array:
+    """Keys for a pandas extension array. Arrow's hash table is large, so strings that rarely repeat are ranked."""
+    if column.dtype.name == "category":
+        return np.asarray(column.codes)
+    if getattr(column.dtype, "storage", None) == "python":
+        return keys_of(np.asarray(column))
+    if column.dtype.type is str and len(column) > 32 * CHUNK:
+        sample = column[:: len(column) // CHUNK]
+        if len(sample.unique()) > 0.9 * len(sample):
+            ranks = sys.modules["pandas"].Series(column, copy=False).rank(method="dense")
+            return np.asarray(ranks.to_numpy(np.float64, na_value=0), np.int32)
+    return np.asarray(column.factorize()[0])
+
+
+def _hashed(series: Any) -> Array:
+    """Keys for a polars series, from its hashes. Should two values share one, from their ranks."""
+    codes, (size,) = number(series.hash().to_numpy()[:, None])
+    keys: Array = codes[0]
+    witnesses = np.empty(size, np.uint32)
+    witnesses[keys] = np.arange(len(keys), dtype=np.uint32)
+    parts = (slice(first, first + 16 * CHUNK) for first in range(0, len(keys), 16 * CHUNK))
+    if all(series.gather(witnesses[keys[rows]]).eq_missing(series[rows]).all() for rows in parts):
+        return keys
+    return np.asarray(series.rank("dense").fill_null(0).to_numpy())

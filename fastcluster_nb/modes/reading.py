@@ -39,7 +39,7 @@ def _is_frame(X: Any, library: str) -> bool:
 def _as_array(X: Any, name: str) -> Array:
     if isinstance(X, np.ma.MaskedArray) and X.mask.any():
         return np.where(X.mask, np.array(None), X.data.astype(object))
-    if not isinstance(X, Sequence):
+    if isinstance(X, str | bytes) or not isinstance(X, Sequence):
         return np.asarray(X)
     array = np.array(X, object)  # Left to itself, NumPy would turn numbers and NaN among strings into strings.
     if array.ndim == 1 and any(isinstance(row, list | tuple | np.ndarray) for row in array):

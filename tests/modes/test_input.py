@@ -49,6 +49,7 @@ CONTAINERS = {
     "pandas integers": lambda: pd.DataFrame(CODES),
     "pandas nullable": lambda: pd.DataFrame(with_gaps(CODES + 2**60, None), dtype="Int64"),
     "pandas strings": lambda: pd.DataFrame(with_gaps(WORDS, None), dtype="string"),
+    "pandas objects as strings": lambda: pd.DataFrame(with_gaps(WORDS, None), dtype="string[python]"),
     "pandas categories": lambda: pd.DataFrame(with_gaps(WORDS, None)).astype("category"),
     "pandas times": lambda: pd.DataFrame(with_gaps(CODES, None).astype("M8[ns]")),
     "pandas assorted": lambda: pd.DataFrame(with_gaps(CODES, np.nan)).astype({0: "Float64", 1: "f4", 2: "M8[ns]"}),
@@ -86,6 +87,24 @@ def test_many_distinct_objects_with_equal_hashes_and_gaps():
     model = KModes(3).fit(np.array(column, object)[:, None])
     assert model.cluster_centers_.ravel().tolist() == [None, -1, -2]
     assert model.cost_ == 40_000
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_frame_of_strings_that_rarely_repeat(frame):
+    X = frame({"id": [*map(str, range(140_000)), "7", None, None, None]})
+    model = KModes(2).fit(X)
+    assert (model.cluster_centers_[1, 0], model.cost_) == ("7", 139_999)
+    assert pd.isna(model.cluster_centers_[0, 0])
+
+
+def test_a_lone_categorical_of_huge_integers():
+    X = pd.DataFrame({"id": pd.Categorical([2**60, 2**60, 2**60 + 1, 2**60 + 1, None])})
+    assert KModes(2).fit(X).cluster_centers_.tolist() == [[2**60], [2**60 + 1]]
+
+
+def test_polars_hashes_that_collide(monkeypatch):
+    monkeypatch.setattr(pl.Series, "hash", lambda series: pl.Series(np.zeros(len(series), np.uint64)))
+    assert_array_equal(KModes(6).fit_predict(polars_of(with_gaps(WORDS, None))), KModes(6).fit_predict(CODES))
 
 
 def test_an_unseen_value_matches_nothing():

@@ -75,6 +75,7 @@ def test_bad_parameters(parameters):
     ("X", "options", "message"),
     [
         (ROWS[:1], {}, "n_samples=1 should be >= n_clusters=2"),
+        ("ab", {}, "Expected 2D array"),
         (["a", "b"], {}, "Expected 2D array"),
         ([["a", 1], ["b"]], {}, "differ in length"),
         (pd.DataFrame({"a": []}), {}, "at least one row"),
