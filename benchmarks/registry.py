@@ -8,7 +8,19 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.cluster import KMeans
 
-from benchmarks import checks, density, density_checks, distances, kmeans, neighbour_checks, neighbours
+from benchmarks import (
+    checks,
+    density,
+    density_checks,
+    distances,
+    kmeans,
+    lvq,
+    medoids,
+    mixtures,
+    modes,
+    neighbour_checks,
+    neighbours,
+)
 from benchmarks.datasets import (
     Array,
     blobs,
@@ -223,4 +235,8 @@ WORKLOADS = [
     *scaling("dbscan", 1_000_000, density.DBSCAN, density_checks.dbscan, eps=1, min_samples=10),
     *scaling("hdbscan", 250_000, density.HDBSCAN, density_checks.hdbscan, min_cluster_size=25, min_samples=10),
     *scaling("optics", 100_000, density.OPTICS, density_checks.large_optics, min_samples=10),
+    *mixtures.WORKLOADS,
+    *medoids.WORKLOADS,
+    *modes.WORKLOADS,
+    *lvq.WORKLOADS,
 ]

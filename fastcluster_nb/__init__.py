@@ -20,17 +20,22 @@ if TYPE_CHECKING:
         mean_shift,
     )
     from .kmeans import KMeans, MiniBatchKMeans, k_means, kmeans_plusplus
+    from .lvq import LVQ
     from .medoids import KMedoids
     from .mixtures import GaussianMixture
+    from .modes import KModes, KPrototypes
 
 __version__ = "0.1.0"
 __all__ = [
     "DBSCAN",
     "HDBSCAN",
+    "LVQ",
     "OPTICS",
     "GaussianMixture",
     "KMeans",
     "KMedoids",
+    "KModes",
+    "KPrototypes",
     "MeanShift",
     "MiniBatchKMeans",
     "cluster_optics_dbscan",
@@ -48,13 +53,8 @@ __all__ = [
 ]
 
 # Each name is imported when first used, so that the command line's help does not wait for Numba.
-_HOMES = (
-    "fastcluster_kernels",
-    "fastcluster_nb.kmeans",
-    "fastcluster_nb.mixtures",
-    "fastcluster_nb.density",
-    "fastcluster_nb.medoids",
-)
+_FAMILIES = ("kmeans", "mixtures", "density", "medoids", "modes", "lvq")
+_HOMES = ("fastcluster_kernels", *(f"{__name__}.{family}" for family in _FAMILIES))
 
 
 def __getattr__(name: str) -> Any:

@@ -18,7 +18,9 @@ def test_page(page):
     exec("\n".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)), {})
 
 
-@pytest.mark.parametrize("module", ["kmeans.kmeans", "density.dbscan", "mixtures.gaussian_mixture", "medoids.kmedoids"])
+@pytest.mark.parametrize(
+    "module", ["kmeans.kmeans", "density.dbscan", "mixtures.gaussian_mixture", "medoids.kmedoids", "lvq.lvq"]
+)
 def test_docstrings(module):
     failed, attempted = doctest.testmod(import_module(f"fastcluster_nb.{module}"))
     assert (failed, attempted > 0) == (0, True)
