@@ -52,3 +52,21 @@ def kmeans(
         if output:
             facts["Output"] = f"{output}, with the column {table.label_name!r}"
     summary.show(f"k-means on {source.name}", table, chosen, labels, facts)
+
+
+@app.command()
+def info() -> None:
+    """Show versions, CPU features, threads, and the GPU or why it cannot be used."""
+    import duckdb
+    import numba
+    import numpy
+    import scipy
+    import sklearn
+
+    import fastcluster_nb
+    from fastcluster_kernels.report import describe
+
+    with reported():
+        versions = {each.__name__: each.__version__ for each in (fastcluster_nb, numpy, numba, scipy, sklearn, duckdb)}
+        for name, value in ({"Python": sys.version.split()[0]} | versions | describe()).items():
+            print(f"{name:<16}{value}")

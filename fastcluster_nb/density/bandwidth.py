@@ -6,12 +6,14 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from fastcluster_kernels.arrays import Array, Matrix
-from fastcluster_kernels.dispatch import at_most_threads
+from fastcluster_kernels.dispatch import at_most_threads, follows_data, on_cpu, resident
+from fastcluster_kernels.placement import on_device, take_rows, to_host
 
 from ..neighbourhoods import Measure
 from ..validation import check_integer, check_jobs, check_non_negative, check_number, float_rows
 
 
+@follows_data
 def estimate_bandwidth(
     X: Matrix,
     *,
@@ -29,13 +31,14 @@ def estimate_bandwidth(
     check_jobs(n_jobs)
     X = float_rows(X, sparse=False)
     if n_samples is not None:
-        X = X[check_random_state(random_state).permutation(len(X))[:n_samples]]
-    k, euclidean = max(1, int(len(X) * quantile)), Measure("euclidean", {})
+        X = take_rows(X, check_random_state(random_state).permutation(len(X))[:n_samples])
+    X, k, euclidean = resident(X), max(1, int(len(X) * quantile)), Measure("euclidean", {})
     with at_most_threads(n_jobs):
-        around = euclidean.neighbourhoods(X) if k * k < 4 * len(X) else euclidean.listed(X)
-        return np.float64(around.kth_distances(k).mean())
+        around = euclidean.neighbourhoods(X) if k * k < 4 * len(X) or on_device(X) else euclidean.listed(X)
+        return np.float64(to_host(around.kth_distances(k).mean()))
 
 
+@on_cpu
 def get_bin_seeds(X: Matrix, bin_size: float, min_bin_freq: int = 1) -> Array:
     """The points of a grid that are the nearest one to at least `min_bin_freq` rows.
 
@@ -50,7 +53,7 @@ def get_bin_seeds(X: Matrix, bin_size: float, min_bin_freq: int = 1) -> Array:
     seeds, full = cells[firsts].astype(np.float64) * bin_size, np.bincount(bins) >= min_bin_freq
     if np.count_nonzero(full) == len(rows):
         warnings.warn(
-            f"Binning data failed with provided bin_size={bin_size:f}, using data points as seeds.", stacklevel=2
+            f"Binning data failed with provided bin_size={bin_size:f}, using data points as seeds.", stacklevel=3
         )
         return rows
     if rows.shape[1] >= 4:

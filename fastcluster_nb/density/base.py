@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.base import ClusterMixin
 
 from ..neighbourhoods import MetricName
+from ..portable import Portable
 from ..validation import check_integer, check_jobs, check_option
 
 
-class MetricClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
+class MetricClusterer(ClusterMixin, Portable):  # type: ignore[misc]
     metric: MetricName
     algorithm: str
     leaf_size: int

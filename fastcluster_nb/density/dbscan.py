@@ -4,13 +4,12 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import issparse
 from sklearn.utils.validation import check_is_fitted
 
 from fastcluster_kernels.arrays import Array, Matrix
-from fastcluster_kernels.density import serial
-from fastcluster_kernels.dispatch import at_most_threads
+from fastcluster_kernels.dispatch import at_most_threads, follows_data
 from fastcluster_kernels.inputs import as_weights
+from fastcluster_kernels.placement import take_rows, to_host
 
 from ..neighbourhoods import Measure, MetricName, Neighbourhoods
 from ..progress import Report, progress
@@ -25,7 +24,7 @@ def dense_regions(
     report("finding cores", 0, 3)
     core = around.has_weight(eps, min_samples, weights)
     report("joining cores", 1, 3)
-    labels = serial.number_by_first_row(around.components(eps, core))
+    labels = around.components(eps, core)
     report("attaching borders", 2, 3)
     np.copyto(labels, around.least_labels(eps, labels, ~core), where=~core)
     report("done", 3, 3)
@@ -70,6 +69,8 @@ class DBSCAN(MetricClusterer):
     [0, 0, 1, 1, -1]
     """
 
+    _per_row = ("labels_", "core_sample_indices_", "components_")
+
     def __init__(
         self,
         eps: float = 0.5,
@@ -93,6 +94,7 @@ class DBSCAN(MetricClusterer):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    @follows_data
     def fit(self, X: Matrix, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of X. Weights may be negative, which counts against their neighbours. `y` is ignored."""
         check_number("eps", self.eps, 0, above=True)
@@ -106,26 +108,29 @@ class DBSCAN(MetricClusterer):
                 measure.neighbourhoods(X), float(self.eps), int(self.min_samples), weights, report
             )
         self.core_sample_indices_, self._measure, self._eps = np.flatnonzero(core), measure, float(self.eps)
-        self.components_ = X[self.core_sample_indices_] if issparse(X) else X.take(self.core_sample_indices_, axis=0)
+        self.components_ = take_rows(X, self.core_sample_indices_)
         return self
 
     def fit_predict(self, X: Matrix, y: Any = None, sample_weight: ArrayLike | None = None) -> Array:
         """Fit, and return `labels_`."""
         return self.fit(X, sample_weight=sample_weight).labels_
 
+    @follows_data
     def predict(self, X: Matrix) -> Array:
         """Label new rows as border points would be: the lowest cluster with a core point in reach, or -1.
 
         With precomputed distances, X has a column per fitted row.
         """
         check_is_fitted(self)
-        X, cores = float_rows(X, self, reset=False), self.core_sample_indices_
+        X, cores = float_rows(X, self, reset=False), to_host(self.core_sample_indices_)
         if not len(cores):
             self._measure.listed(X, X)  # Only to check it.
             return np.full(X.shape[0], -1, np.intp)
         with at_most_threads(self.n_jobs):
-            around = self._measure.neighbourhoods(self.components_, X[:, cores] if self._measure.is_precomputed else X)
-            return around.least_labels(self._eps, self.labels_[cores])
+            around = self._measure.neighbourhoods(
+                self.components_, to_host(X)[:, cores] if self._measure.is_precomputed else X
+            )
+            return around.least_labels(self._eps, to_host(self.labels_)[cores])
 
 
 def dbscan(

@@ -9,7 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastcluster_kernels.arrays import Array, Matrix
 from fastcluster_kernels.density import serial
-from fastcluster_kernels.dispatch import at_most_threads
+from fastcluster_kernels.dispatch import at_most_threads, follows_data
+from fastcluster_kernels.placement import like, take_rows, to_host
 
 from ..neighbourhoods import Measure, MetricName
 from ..progress import progress
@@ -79,6 +80,8 @@ class HDBSCAN(MetricClusterer):
         As in `KMeans`.
     """
 
+    _per_row = ("labels_", "probabilities_", "outlier_scores_")
+
     def __init__(
         self,
         min_cluster_size: int = 5,
@@ -113,6 +116,7 @@ class HDBSCAN(MetricClusterer):
         self.copy = copy
         self.verbose = verbose
 
+    @follows_data
     def fit(self, X: Matrix, y: Any = None) -> Self:
         """Cluster the rows of X. `y` is ignored."""
         self._check_parameters()
@@ -123,7 +127,7 @@ class HDBSCAN(MetricClusterer):
             raise ValueError(f"n_samples={len(rows)} while HDBSCAN requires more than one sample with finite values.")
         if min_samples > len(rows):
             raise ValueError(f"min_samples ({min_samples}) must be at most the number of samples in X ({len(rows)}).")
-        data = X if self.metric == "precomputed" else X[rows] if issparse(X) else X.take(rows, axis=0)
+        data = to_host(X) if self.metric == "precomputed" else take_rows(X, rows)
         measure = Measure.of(self.metric, self.metric_params, None, data)
 
         with at_most_threads(self.n_jobs), progress("HDBSCAN", self.verbose) as report:
@@ -140,6 +144,7 @@ class HDBSCAN(MetricClusterer):
             report("done", 2, 2)
         return self
 
+    @follows_data
     def predict(self, X: Matrix) -> Array:
         """Label new rows without refitting: a fitted label, or -1.
 
@@ -151,7 +156,7 @@ class HDBSCAN(MetricClusterer):
         finite, labels = np.flatnonzero(self._marks(X) == -1), np.full(X.shape[0], -1, np.intp)
         if len(finite):
             with at_most_threads(self.n_jobs):
-                labels[finite] = self._members.predict(X if len(finite) == len(labels) else X[finite])
+                labels[finite] = self._members.predict(X if len(finite) == len(labels) else take_rows(X, finite))
         return labels
 
     def dbscan_clustering(self, cut_distance: float, min_cluster_size: int = 5) -> Array:
@@ -164,7 +169,9 @@ class HDBSCAN(MetricClusterer):
         links = coo_array((np.ones(len(children), bool), (children, n + np.arange(len(children)) // 2)), (2 * n, 2 * n))
         sets = connected_components(links, directed=False)[1][:n]
         sets = np.where(np.bincount(sets)[sets] < min_cluster_size, -1, sets)
-        return serial.number_by_first_row(np.where(self.labels_ < -1, self.labels_, sets))
+        marks = to_host(self.labels_)
+        labels: Array = like(self.labels_, serial.number_by_first_row(np.where(marks < -1, marks, sets)))
+        return labels
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -192,7 +199,7 @@ class HDBSCAN(MetricClusterer):
         marks, values = np.full(X.shape[0], -1, np.intp), X.data if issparse(X) else X
         if self.metric != "precomputed" and not np.isfinite(values).all():
             for mark, test in ((INFINITE, np.isinf), (MISSING, np.isnan)):
-                entries = np.flatnonzero(test(values))
+                entries = to_host(np.flatnonzero(test(values)))
                 marks[X.indptr.searchsorted(entries, side="right") - 1 if issparse(X) else entries // X.shape[1]] = mark
         return marks
 

@@ -4,22 +4,24 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.base import ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
 from fastcluster_kernels import assign
 from fastcluster_kernels.arrays import Array, Matrix
 from fastcluster_kernels.density import index
-from fastcluster_kernels.dispatch import Points, as_centres, at_most_threads, prepare_dense
+from fastcluster_kernels.dispatch import Points, as_centres, at_most_threads, follows_data, prepare_dense, resident
 from fastcluster_kernels.inputs import as_dense
+from fastcluster_kernels.placement import to_host
 
+from ..portable import Portable
 from ..progress import progress
 from ..validation import check_flag, check_integer, check_jobs, check_number, check_option, float_rows
 from .bandwidth import estimate_bandwidth, get_bin_seeds
 from .modes import EUCLIDEAN, climb, strongest, visited_windows
 
 
-class MeanShift(ClusterMixin, BaseEstimator):  # type: ignore[misc]
+class MeanShift(ClusterMixin, Portable):  # type: ignore[misc]
     """Clusters are the modes of a kernel density estimate, found by climbing it from seeds.
 
     Parameters
@@ -81,13 +83,14 @@ class MeanShift(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         self.assign_labels = assign_labels
         self.verbose = verbose
 
+    @follows_data
     def fit(self, X: Matrix, y: Any = None) -> Self:
         """Cluster the rows of X, which is dense. `y` is ignored."""
         self._check_parameters()
         X = float_rows(X, self, sparse=False)
         with at_most_threads(self.n_jobs), progress("MeanShift", self.verbose) as report:
-            points = prepare_dense(X, EUCLIDEAN)
-            bandwidth = float(self.bandwidth or estimate_bandwidth(X))
+            points = prepare_dense(rows := resident(X), EUCLIDEAN)
+            bandwidth = float(self.bandwidth or estimate_bandwidth(rows))
             path = climb(
                 points,
                 self._seeds(X, bandwidth),
@@ -109,6 +112,7 @@ class MeanShift(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             self.labels_ = self._labels(points, cluster_all=self.cluster_all)
         return self
 
+    @follows_data
     def predict(self, X: Matrix) -> Array:
         """The cluster of each row, by `assign_labels`. As in scikit-learn, every row gets one."""
         check_is_fitted(self)
@@ -122,8 +126,8 @@ class MeanShift(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     def _seeds(self, X: Array, bandwidth: float) -> Array:
         if self.seeds is not None:
-            return as_dense(self.seeds, "seeds", X.shape[1])
-        seeds = get_bin_seeds(X, bandwidth, self.min_bin_freq) if self.bin_seeding else X
+            return as_dense(to_host(self.seeds), "seeds", X.shape[1])
+        seeds: Array = get_bin_seeds(X, bandwidth, self.min_bin_freq) if self.bin_seeding else to_host(X)
         if not len(seeds):
             raise ValueError(f"No bin holds min_bin_freq={self.min_bin_freq} rows, so there are no seeds.")
         return seeds
@@ -137,7 +141,7 @@ class MeanShift(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             winners = around.votes(self.bandwidth_, modes, counts)
             return np.where(winners < 0, nearest, winners) if cluster_all else winners
         if not cluster_all:
-            nearest[np.sqrt(points.squared_distances(centres, nearest)) > self.bandwidth_] = -1
+            nearest = np.where(np.sqrt(points.squared_distances(centres, nearest)) > self.bandwidth_, -1, nearest)
         return nearest.astype(np.intp)
 
     def _check_parameters(self) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from fastcluster_kernels.arrays import Array, Matrix
+from fastcluster_kernels.placement import to_host
 
 from ..neighbourhoods import Measure
 from ..neighbourhoods.listed import Blocks
@@ -24,7 +25,7 @@ class Members(NamedTuple):
 
     def predict(self, X: Matrix) -> Array:
         k = min(2 * self.min_samples, len(self.labels))
-        neighbours, distances = self.measure.neighbourhoods(self.rows, X).nearest(k)
+        neighbours, distances = map(to_host, self.measure.neighbourhoods(self.rows, X).nearest(k))
         cores = distances[:, self.min_samples - 2, None] if self.min_samples > 1 else 0  # A row counts itself.
         reach = np.maximum(np.maximum(distances / self.alpha, cores), self.cores[neighbours])
         is_fitted = distances[:, 0] == 0
@@ -36,16 +37,15 @@ class Members(NamedTuple):
     def centroids(self, weights: Array) -> Array:
         members = np.flatnonzero(self.labels >= 0)
         shares = csr_array((weights[members], (self.labels[members], members)), (len(self.thresholds), len(weights)))
-        sums = shares @ self.rows
+        sums = shares @ to_host(self.rows)
         return np.asarray((sums.toarray() if issparse(sums) else sums) / shares.sum(axis=1)[:, None])
 
     def medoids(self, weights: Array) -> Array:
-        assert self.rows is not None
-        order, chosen = np.argsort(self.labels, kind="stable"), []
+        rows, order, chosen = to_host(self.rows), np.argsort(self.labels, kind="stable"), []
         for members in np.split(order, self.labels[order].searchsorted(np.arange(len(self.thresholds))))[1:]:
-            distances = self.measure.listed(self.rows[members])
+            distances = self.measure.listed(rows[members])
             assert isinstance(distances, Blocks)
             sums = [np.einsum("ij,j->i", block, weights[members]) for _, block in distances.blocks()]
             chosen.append(members[np.concatenate(sums).argmin()])
-        medoids = self.rows[np.array(chosen, np.intp)]
+        medoids = rows[np.array(chosen, np.intp)]
         return np.asarray(medoids.toarray() if issparse(medoids) else medoids, np.float64)

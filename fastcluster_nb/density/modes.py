@@ -6,7 +6,7 @@ import numpy as np
 
 from fastcluster_kernels.arrays import Array
 from fastcluster_kernels.density import index
-from fastcluster_kernels.dispatch import Points, prepare_dense
+from fastcluster_kernels.dispatch import Points, on_cpu, prepare_dense
 from fastcluster_kernels.metrics import Metric
 
 from ..progress import Report
@@ -58,6 +58,7 @@ def climb(
     return Climb(np.concatenate(ends), np.concatenate(weights), n_iter, steps)
 
 
+@on_cpu
 def strongest(ends: Array, weights: Array, bandwidth: float) -> Array:
     """The modes: in order of weight, each end that is not within the bandwidth of a mode before it."""
     ends = ends[np.lexsort((*ends.T[::-1], weights))[::-1]]

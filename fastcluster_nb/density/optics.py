@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted, check_memory
 
 from fastcluster_kernels.arrays import Array, Matrix
+from fastcluster_kernels.dispatch import on_cpu
 
 from ..neighbourhoods import MetricName
 from ..progress import progress
@@ -88,6 +89,7 @@ class OPTICS(MetricClusterer):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    @on_cpu
     def fit(self, X: Matrix, y: Any = None) -> Self:
         """Order and cluster the rows of X. `y` is ignored."""
         X = float_rows(X, self)

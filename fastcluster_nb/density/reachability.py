@@ -9,12 +9,13 @@ from numpy.typing import ArrayLike
 
 from fastcluster_kernels.arrays import Array, Matrix
 from fastcluster_kernels.density import serial
-from fastcluster_kernels.dispatch import at_most_threads
+from fastcluster_kernels.dispatch import at_most_threads, on_cpu
 
 from ..neighbourhoods import Measure, MetricName
 from ..validation import check_flag, check_jobs, check_number, float_rows, require
 
 
+@on_cpu
 def compute_optics_graph(
     X: Matrix,
     *,

@@ -7,15 +7,17 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import issparse
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from fastcluster_kernels import pairwise_distances
 from fastcluster_kernels.arrays import Array, Floats, Labels, Matrix
-from fastcluster_kernels.dispatch import Points, as_centres, prepare
+from fastcluster_kernels.dispatch import Points, as_centres, follows_data, prepare
 from fastcluster_kernels.inputs import check_resolution
 from fastcluster_kernels.metrics import Metric
+from fastcluster_kernels.placement import take_rows, to_host
 
+from ..portable import Portable
 from ..progress import Report
 from ..validation import check_integer, check_non_negative, check_option, check_verbose, float_rows, require
 from .partition import inertia
@@ -24,7 +26,7 @@ from .plusplus import plusplus
 Init: TypeAlias = str | ArrayLike | Callable[..., Matrix]
 
 
-class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
+class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Portable):  # type: ignore[misc]
     n_clusters: int
     init: Init
     n_init: int | str
@@ -47,16 +49,19 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
         """Fit, and return the distance from each row to each centre, of shape (n_samples, n_clusters)."""
         return self.fit(X, sample_weight=sample_weight).transform(X)
 
+    @follows_data
     def predict(self, X: Matrix) -> Labels:
         """The nearest centre to each row, of shape (n_samples,). A tie goes to the lowest index."""
         points, centres = self._with_centres(X)
         return points.nearest(centres)
 
+    @follows_data
     def transform(self, X: Matrix) -> Floats:
         """The distance from each row to each centre, of shape (n_samples, n_clusters)."""
         check_is_fitted(self, "cluster_centers_")
         return pairwise_distances(float_rows(X, self, reset=False), self.cluster_centers_, self.metric)
 
+    @follows_data
     def score(self, X: Matrix, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the inertia of X, so that higher is better."""
         points, centres = self._with_centres(X, sample_weight)
@@ -113,7 +118,7 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
                 "Explicit initial center position passed: performing only one init in "
                 f"{type(self).__name__} instead of n_init={self.n_init}.",
                 RuntimeWarning,
-                stacklevel=3,
+                stacklevel=4,
             )
         if self._init_is_array:
             return 1
@@ -130,7 +135,7 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
             rows = random.randint(0, len(points), sample_size)
             if not points.eligibility[rows].all():  # Weightless rows would crowd out those that count.
                 rows = random.choice(np.flatnonzero(points.eligibility), sample_size)
-            X, points = X[rows] if callable(init) else None, points.take(rows)
+            X, points = take_rows(X, rows) if callable(init) else None, points.take(rows)
 
         if isinstance(init, str) and init == "k-means++":
             return points.dense(plusplus(points, k, random, report=report))
@@ -138,7 +143,9 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
             chances = points.eligibility / points.eligibility.sum()
             return points.dense(random.choice(len(points), k, replace=bool(np.count_nonzero(chances) < k), p=chances))
         given: Any = init(X, k, random_state=random) if callable(init) else init
-        centres = check_array(given.toarray() if issparse(given) else given, dtype=np.float64, input_name="init")
+        centres = check_array(
+            given.toarray() if issparse(given) else to_host(given), dtype=np.float64, input_name="init"
+        )
         for size, wanted, what in zip(
             centres.shape, (k, points.n_features), ("clusters", "features of the data"), strict=True
         ):

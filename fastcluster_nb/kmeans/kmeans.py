@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
 from fastcluster_kernels.arrays import Matrix
+from fastcluster_kernels.dispatch import follows_data
 
 from ..progress import progress
 from ..validation import Seed, check_flag, check_option
@@ -84,6 +85,7 @@ class KMeans(BaseKMeans):
         self.algorithm = algorithm
         self.metric = metric
 
+    @follows_data
     def fit(self, X: Matrix, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster X, an array, data frame or sparse matrix of shape (n_samples, n_features). `y` is ignored."""
         X, points = self._prepare_fit(X, sample_weight)

@@ -6,9 +6,10 @@ import numpy as np
 
 from fastcluster_kernels.arrays import Array
 from fastcluster_kernels.dispatch import Points
+from fastcluster_kernels.placement import to_host
 
 from ..progress import Report, silent
-from .partition import Partition, inertia, outcasts, rounded, weighted_loss
+from .partition import Partition, as_inertia, inertia, outcasts, rounded
 
 
 class Stream(NamedTuple):
@@ -36,14 +37,14 @@ class Learner:
         before, weights, waited, n_steps = self.stream
         labels = batch.nearest(before)
         squared = batch.squared_distances(before, labels)
-        self._totals.add(batch, labels)
+        loss = as_inertia(batch, self._totals.add(batch, labels, squared))
         waited += nominal_size
         if not weights.all() or waited >= 10 * len(before):
             self._reassign(batch, squared)
             waited = 0
         centres, shift, _ = self._totals.means(before, on_sphere=batch.spherical)
         self.stream = Stream(centres, self._totals.weights, waited, n_steps + 1)
-        return weighted_loss(batch, squared), shift
+        return loss, shift
 
     def _reassign(self, batch: Points, squared: Array) -> None:
         """Move starved centres to random rows of the batch, using half of those at most.
@@ -58,7 +59,8 @@ class Learner:
             clusters = np.flatnonzero(starved)
             if len(clusters):
                 rows = eligible[self._random.choice(len(eligible), len(clusters), replace=False)]
-                clusters, rows = clusters[squared[rows] > 0], rows[squared[rows] > 0]
+                apart = to_host(squared)[rows] > 0
+                clusters, rows = clusters[apart], rows[apart]
                 self._totals.restart(clusters, batch.dense(rows), np.full(len(rows), weights[~starved].min()))
 
 
@@ -95,7 +97,7 @@ def label_all(points: Points, centres: Array, *, revive: bool) -> Partition:
     for _ in range(len(centres) + 1):  # A revived centre keeps its row, so each round revives one for good.
         stored, centres = rounded(points, centres)
         labels = points.nearest(centres)
-        if not revive or (counts := np.bincount(labels, points.weights > 0, len(centres))).all():
+        if not revive or (counts := np.bincount(to_host(labels), points.weights > 0, len(centres))).all():
             break
         rows, clusters = outcasts(points, centres, labels, counts)
         if not len(rows):

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
 from fastcluster_kernels.arrays import Matrix
-from fastcluster_kernels.dispatch import Points
+from fastcluster_kernels.dispatch import Points, follows_data
 
 from ..progress import progress, silent
 from ..validation import Seed, check_flag, check_integer, check_non_negative
@@ -87,6 +87,7 @@ class MiniBatchKMeans(BaseKMeans):
         self.reassignment_ratio = reassignment_ratio
         self.metric = metric
 
+    @follows_data
     def fit(self, X: Matrix, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster X, an array, data frame or sparse matrix of shape (n_samples, n_features). `y` is ignored."""
         X, points = self._prepare_fit(X, sample_weight)
@@ -116,6 +117,7 @@ class MiniBatchKMeans(BaseKMeans):
             self.inertia_ = loss * float(points.weights.sum())
         return self
 
+    @follows_data
     def partial_fit(self, X: Matrix, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from X as one batch. The first batch also gives the start, so it needs `n_clusters` rows."""
         if hasattr(self, "_stream"):
@@ -161,7 +163,7 @@ class MiniBatchKMeans(BaseKMeans):
                 f"init_size={init_size} should be larger than n_clusters={self.n_clusters}. "
                 "Setting it to min(3*n_clusters, n_samples)",
                 RuntimeWarning,
-                stacklevel=3,
+                stacklevel=4,
             )
         return batch_size, min(n, init_size if init_size >= self.n_clusters else 3 * int(self.n_clusters))
 

@@ -8,6 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from fastcluster_kernels.arrays import Array, Labels
 from fastcluster_kernels.dispatch import Points, as_centres
+from fastcluster_kernels.placement import like, to_host
 
 
 class Partition(NamedTuple):
@@ -22,7 +23,7 @@ def improves(new: Partition, old: Partition) -> bool:
     """Whether `new` has less inertia, and is more than `old` with its clusters renumbered."""
     if new.inertia >= old.inertia:
         return False
-    renumbered = np.zeros(len(new.centres), np.int32)
+    renumbered = like(new.labels, np.zeros(len(new.centres), np.int32))
     renumbered[new.labels] = old.labels
     return not np.array_equal(renumbered[new.labels], old.labels)
 
@@ -41,7 +42,7 @@ def warn_if_fewer(labels: Labels, k: int) -> None:
             f"Number of distinct clusters ({found}) found smaller than n_clusters ({k}). "
             "Possibly due to duplicate points in X.",
             ConvergenceWarning,
-            stacklevel=3,
+            stacklevel=4,
         )
 
 
@@ -53,13 +54,12 @@ def rounded(points: Points, centres: Array) -> tuple[Array, Array]:
 
 def inertia(points: Points, centres: Array, labels: Labels) -> float:
     """The weighted sum of squared distances, or under cosine of cosine distances."""
-    return weighted_loss(points, points.squared_distances(centres, labels))
+    return as_inertia(points, points.weighted_sum(points.squared_distances(centres, labels)))
 
 
-def weighted_loss(points: Points, squared: Array) -> float:
-    """The inertia, from each row's squared distance to its centre."""
-    losses = squared * points.given_weights if len(points.given_weights) else squared
-    return float(losses.sum()) / (2 if points.spherical else 1)
+def as_inertia(points: Points, squares: float) -> float:
+    """From the weighted sum of squared distances."""
+    return squares / 2 if points.spherical else squares
 
 
 def outcasts(points: Points, centres: Array, labels: Labels, counts: Array) -> tuple[Array, Array]:
@@ -68,7 +68,8 @@ def outcasts(points: Points, centres: Array, labels: Labels, counts: Array) -> t
     A row is passed over if it has no weight, lies on its centre or is the last of its cluster.
     """
     empty, left = np.flatnonzero(counts == 0), counts.copy()
-    squared = np.where(points.eligibility > 0, points.squared_distances(centres, labels), 0)
+    squared = np.where(points.eligibility > 0, to_host(points.squared_distances(centres, labels)), 0)
+    labels = to_host(labels)
     enough = min(len(counts), len(points))  # Each cluster passes over one row at most.
     far = np.flatnonzero((squared >= np.partition(squared, -enough)[-enough]) & (squared > 0))
     chosen: list[int] = []

@@ -2,13 +2,15 @@
 
 from typing import Any
 
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from fastcluster_kernels import pairwise_distances
 from fastcluster_kernels.arrays import Array, Floats, Matrix
-from fastcluster_kernels.dispatch import as_centres, prepare
+from fastcluster_kernels.dispatch import as_centres, follows_data, on_cpu, prepare
 from fastcluster_kernels.metrics import Metric
+from fastcluster_kernels.placement import to_host
 
 from ..validation import float_rows
 
@@ -17,14 +19,22 @@ class NearestPrototype(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transfo
     prototypes_: Floats
     prototype_labels_: Array
 
+    @follows_data
     def predict(self, X: Matrix) -> Array:
         """The label of each row's nearest prototype, of shape (n_samples,). A tie goes to the lowest index."""
         points = prepare(self._rows(X), Metric("euclidean"))
-        return self.prototype_labels_[points.nearest(as_centres(self.prototypes_, points, name="prototypes_"))]
+        nearest: Array = to_host(points.nearest(as_centres(self.prototypes_, points, name="prototypes_")))
+        return self.prototype_labels_[nearest]
 
+    @follows_data
     def transform(self, X: Matrix) -> Floats:
         """The distance from each row to each prototype, of shape (n_samples, n_prototypes)."""
         return pairwise_distances(self._rows(X), self.prototypes_)
+
+    @on_cpu
+    def score(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The share of rows that get their label."""
+        return float(super().score(X, y, sample_weight))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "prototypes_")

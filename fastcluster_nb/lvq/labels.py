@@ -12,6 +12,12 @@ def as_labels(labels: ArrayLike | None, name: str, n_rows: int | None = None) ->
     if labels is None:
         raise ValueError(f"LVQ requires {name} to be passed, but the target {name} is None.")
     flat: Array = np.asarray(labels)
+    if (
+        flat.dtype.kind == "U"
+        and isinstance(labels, list | tuple)
+        and not set(map(type, labels)) <= {str, np.str_, list}
+    ):
+        flat = np.asarray(labels, object)  # NumPy would turn NaN or 1 into text.
     if flat.ndim != 1:
         flat = column_or_1d(flat, input_name=name, warn=True)
     if n_rows not in (None, len(flat)):

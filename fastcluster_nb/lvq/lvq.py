@@ -9,12 +9,21 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from fastcluster_kernels.arrays import Array, Matrix
-from fastcluster_kernels.dispatch import Points, as_centres, prepare
+from fastcluster_kernels.dispatch import Points, as_centres, on_cpu, prepare
 from fastcluster_kernels.inputs import as_dense, check_magnitude, check_resolution
 from fastcluster_kernels.metrics import Metric
 
 from ..progress import progress
-from ..validation import check_flag, check_integer, check_non_negative, check_number, check_option, float_rows, require
+from ..validation import (
+    check_flag,
+    check_integer,
+    check_non_negative,
+    check_number,
+    check_option,
+    check_verbose,
+    float_rows,
+    require,
+)
 from .base import NearestPrototype
 from .labels import as_labels, classes_of, encode
 from .start import counts_per_class, drawn_start, given_start
@@ -97,6 +106,7 @@ class LVQ(NearestPrototype):
         self.random_state = random_state
         self.verbose = verbose
 
+    @on_cpu
     def fit(self, X: Matrix, y: ArrayLike) -> Self:
         """Learn from X, an array or data frame of shape (n_samples, n_features), and its labels."""
         method, (X, points) = self._checked_method(), self._prepare(X, reset=True)
@@ -117,6 +127,7 @@ class LVQ(NearestPrototype):
             )
         return self._keep(model, classes, seed, n_iter, X)
 
+    @on_cpu
     def partial_fit(self, X: Matrix, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
         """Make one pass over a batch, at a steady rate. The first call needs all the `classes` that will come.
 
@@ -150,7 +161,7 @@ class LVQ(NearestPrototype):
         check_number("epsilon", self.epsilon, 0, 1)
         check_non_negative("steepness", self.steepness)
         check_flag("shuffle", self.shuffle)
-        check_integer("verbose", int(self.verbose) if isinstance(self.verbose, np.bool_) else self.verbose, 0)
+        check_verbose(self.verbose)
         rate = None if is_automatic else float(self.learning_rate)
         return Method(self.method, rate, float(self.window), float(self.epsilon), float(self.steepness))
 
@@ -184,13 +195,16 @@ class LVQ(NearestPrototype):
         model, shown = self._model, as_centres(self.prototypes_, points, name="prototypes_")
         if shown.shape != model.prototypes.shape:
             raise ValueError(f"prototypes_ has shape {shown.shape}, but was fitted as {model.prototypes.shape}.")
+        labels = encode(
+            as_labels(self.prototype_labels_, "prototype_labels_", len(shown)), self.classes_, "prototype_labels_"
+        )
         is_edited = not np.array_equal(model.prototypes.astype(self.prototypes_.dtype), shown)
-        return model._replace(prototypes=shown) if is_edited else model
+        return model._replace(prototypes=shown if is_edited else model.prototypes, labels=labels)
 
     def _keep(self, model: Model, classes: Array, seed: int, n_iter: int, X: Array) -> Self:
         self._model, self._seed, self.classes_, self.n_iter_ = model, seed, classes, n_iter
         self.prototypes_, self.prototype_labels_ = model.prototypes.astype(X.dtype), classes[model.labels]
         if np.abs(model.prototypes).max() > 100 * model.magnitude:
-            message = "Prototypes were pushed far out of the data: lower learning_rate, or use method='glvq'."
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+            message = "Prototypes were pushed far out of the data: lower learning_rate, or try another method."
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
         return self

@@ -49,7 +49,8 @@ def _random_rows(points: Points, rows: Array, k: int, random: np.random.Generato
 
 def _class_centres(points: Points, rows: Array, k: int, random: np.random.Generator) -> Array:
     if k == 1:
-        return np.asarray(points.dense(rows).mean(axis=0, keepdims=True))
+        dense = points.dense(rows)
+        return np.asarray(dense[:1] + (dense - dense[0]).mean(axis=0))
     members = points.take(rows)
     seeds = members.dense(plusplus(members, k, np.random.RandomState(random.bit_generator)))
     return lloyd(members, seeds, max_iter=_LLOYD_ITERATIONS, tolerance=0.0)[0].centres.astype(np.float64)

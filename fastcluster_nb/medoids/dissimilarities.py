@@ -9,6 +9,7 @@ from fastcluster_kernels import assign, pairwise_distances
 from fastcluster_kernels.arrays import Array, Labels, Matrix
 from fastcluster_kernels.inputs import check_magnitude
 from fastcluster_kernels.medoids import Medoids, medoids
+from fastcluster_kernels.placement import like, take_rows, to_host
 
 from ..memory import check_room
 from ..neighbourhoods import Measure
@@ -34,12 +35,14 @@ class Dissimilarities:
         return int(self._X.shape[0])
 
     def among(self, rows: Array) -> "Dissimilarities":
-        return Dissimilarities(self._X[np.ix_(rows, rows) if self._measure.is_precomputed else rows], self._measure)
+        if self._measure.is_precomputed:
+            return Dissimilarities(self._X[like(self._X, np.ix_(rows, rows))], self._measure)
+        return Dissimilarities(take_rows(self._X, rows), self._measure)
 
     def eligible(self) -> Array:
         """The rows that may be medoids. Under cosine a zero row may not: it is as far from one medoid as from any."""
         if self._measure.metric == "cosine":
-            return np.flatnonzero((self._X != 0).sum(axis=1) if issparse(self._X) else self._X.any(axis=1))
+            return np.flatnonzero((self._X != 0).sum(axis=1) if issparse(self._X) else to_host(self._X.any(axis=1)))
         return np.arange(len(self))
 
     def medoids(self, k: int) -> Medoids:
@@ -62,12 +65,12 @@ class Dissimilarities:
         if self._metric:
             return pairwise_distances(self._X, densified(medoids), self._metric.name, p=self._metric.p)
         if self._measure.is_precomputed:
-            distances = self._X[:, medoids]
+            distances: Array = self._X[:, like(self._X, medoids)]
             check_distances(distances, square=False)
-            check_magnitude(distances.max(), "X", np.inf)
-            return np.asarray(distances)
+            check_magnitude(float(distances.max()), "X", np.inf)
+            return distances
         return self._measure.matrix(medoids, self._X)
 
     def take(self, rows: Array) -> Matrix:
-        """Some points as medoids: their rows of X or, if distances are precomputed, their numbers."""
-        return rows if self._measure.is_precomputed else self._X[rows]
+        """Some points as medoids: their rows of X, on the host, or, if distances are precomputed, their numbers."""
+        return rows if self._measure.is_precomputed else to_host(take_rows(self._X, rows))

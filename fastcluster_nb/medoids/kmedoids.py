@@ -5,17 +5,20 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from fastcluster_kernels.arrays import Array, Floats, Labels, Matrix
+from fastcluster_kernels.dispatch import follows_data, resident
+from fastcluster_kernels.placement import to_host
 
 from ..kmeans.partition import warn_if_fewer
 from ..neighbourhoods import Measure, MetricName
 from ..neighbourhoods.blockwise import densified
 from ..neighbourhoods.choice import check_distances
+from ..portable import Portable
 from ..progress import Report, progress, silent
 from ..validation import Seed, check_integer, check_option, check_verbose, float_rows, require
 from .clara import clara, default_size
@@ -26,7 +29,7 @@ from .starts import build, plusplus
 _RUN = 16  # Neighbouring columns of a matrix are read together, so they are tried together.
 
 
-class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
+class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Portable):  # type: ignore[misc]
     """Choose k of the rows, so that the sum of all rows' distances to the nearest of them is low.
 
     Parameters
@@ -98,6 +101,7 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         self.random_state = random_state
         self.verbose = verbose
 
+    @follows_data
     def fit(self, X: Matrix, y: Any = None) -> Self:
         """Cluster the rows of X. If it is precomputed, `X[i, j]` is the distance from point i to medoid j."""
         self._check_parameters()
@@ -105,7 +109,7 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         measure = Measure.of(self.metric, self.metric_params, None, X)
         if measure.is_precomputed:
             check_distances(X, square=True)
-        data = Dissimilarities(X, measure)
+        data = Dissimilarities(resident(X) if measure.engine_metric() or measure.is_precomputed else X, measure)
         eligible = data.eligible()
         if len(eligible) < k:
             besides = "" if len(eligible) == len(data) else ", without the zero rows,"
@@ -115,22 +119,25 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
             best = self._best(data if len(eligible) == len(data) else data.among(eligible), init, random, report)
 
         self.medoid_indices_, self.n_iter_, self._measure = np.sort(eligible[best.rows]), best.n_iter, measure
-        self.cluster_centers_ = None if measure.is_precomputed else densified(X[self.medoid_indices_])
+        self.cluster_centers_ = None if measure.is_precomputed else densified(data.take(self.medoid_indices_))
         self.labels_, distances = data.nearest(self._medoids())
         self.inertia_ = float(distances.sum())
         warn_if_fewer(self.labels_, k)
         if self.max_iter and not best.converged:
-            warnings.warn("KMedoids stopped before it converged: raise max_iter.", ConvergenceWarning, stacklevel=2)
+            warnings.warn("KMedoids stopped before it converged: raise max_iter.", ConvergenceWarning, stacklevel=3)
         return self
 
+    @follows_data
     def predict(self, X: Matrix) -> Labels:
         """The nearest medoid to each row; a tie goes to the lowest. Precomputed X has a column per fitted row."""
         return self._queries(X).nearest(self._medoids())[0]
 
+    @follows_data
     def transform(self, X: Matrix) -> Floats:
         """The distance from each row to each medoid, of shape (n_samples, n_clusters)."""
         return self._queries(X).to(self._medoids())
 
+    @follows_data
     def score(self, X: Matrix, y: Any = None) -> float:
         """Minus the inertia of X, so that higher is better."""
         return -float(self._queries(X).nearest(self._medoids())[1].sum())
@@ -172,7 +179,7 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         if isinstance(self.init, str):
             check_option("init", self.init, ["auto", "k-medoids++", "random", "build"])
             return self.init if self.init != "auto" else "build" if self.method == "pam" else "k-medoids++"
-        rows, k = np.asarray(self.init), self.n_clusters
+        rows, k = np.asarray(to_host(self.init)), self.n_clusters
         holds = rows.shape == (k,) and rows.dtype.kind in "iu" and len(np.intersect1d(rows, eligible)) == k
         require("init", self.init, holds, f"a method's name, or the numbers of {k} different rows")
         return eligible.searchsorted(rows)
@@ -181,7 +188,7 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         self, data: Dissimilarities, init: str | Array, random: np.random.RandomState, report: Report
     ) -> Solution:
         k, n_init = int(self.n_clusters), None if self.n_init == "auto" else int(self.n_init)
-        size = self.sample_size or default_size(len(data), k)
+        size = int(self.sample_size or default_size(len(data), k))
         if self.method != "clara" or size >= len(data):
             return self._solve(data, init, n_init or 1, random, report)
 
@@ -195,7 +202,7 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
     def _solve(
         self, data: Dissimilarities, init: str | Array, n_init: int, random: np.random.RandomState, report: Report
     ) -> Solution:
-        n, k, found = len(data), int(self.n_clusters), []
+        n, k, max_iter, found = len(data), int(self.n_clusters), int(self.max_iter), []
         medoids = data.medoids(k)
         for _ in range(n_init):
             if not isinstance(init, str):
@@ -207,10 +214,10 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
             else:
                 plusplus(medoids, k, random)
             if self.method in ("pam", "alternate"):
-                outcome = (pam if self.method == "pam" else alternate)(medoids, self.max_iter, report)
+                outcome = (pam if self.method == "pam" else alternate)(medoids, max_iter, report)
             else:  # Sorted rows would make for many small swaps.
                 run = _RUN if self.metric == "precomputed" else 1
                 order = (random.permutation(-(-n // run))[:, None] * run + np.arange(run)).ravel()
-                outcome = fasterpam(medoids, order[order < n], self.max_iter, report)
+                outcome = fasterpam(medoids, order[order < n], max_iter, report)
             found.append(Solution(medoids.rows, float(medoids.distances.sum()), *outcome))
         return min(found, key=lambda solution: solution.cost)

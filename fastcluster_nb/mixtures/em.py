@@ -14,6 +14,7 @@ from fastcluster_kernels.gaussians import Gaussians, Moments, factors_of, has_ma
 from ..progress import Report, silent
 
 _EPS = np.finfo(np.float64).eps
+_DYING = 1e-6  # Rows.
 _TOO_FAR = 1e5  # A squared shift of this many variances costs five digits of them.
 
 
@@ -61,9 +62,11 @@ def refitted(measure: Callable[[Array, str], Moments], anchors: Array, family: F
     for _ in range(4):
         moments = measure(anchors, kind)
         counts = moments.counts + 10 * _EPS
-        shifts = (moments.firsts - 10 * _EPS * anchors) / counts[:, None]
-        covariances, lost = _covariances(moments, shifts, counts, family)
-        anchors = anchors + shifts
+        # As in scikit-learn, what the counts gain draws a dying component to the origin. Others would only lose digits.
+        pulls = np.where(counts < _DYING, 10 * _EPS / counts, 0)[:, None] * anchors
+        shifts = moments.firsts / counts[:, None]
+        covariances, lost = _covariances(moments, shifts if kind == "tied" else shifts - pulls, counts, family)
+        anchors = anchors + shifts - pulls
         if (lost <= _TOO_FAR * _variances(covariances, kind)).all():
             break
     if kind == "spherical":
@@ -111,9 +114,10 @@ def _whitening(covariances: Array, family: Family) -> Array:
     )
 
 
-def default_floor(points: Points) -> Array:
-    """1e-6 × min(1, each feature's variance), and 1e-6 for a constant feature."""
+def default_floor(points: Points, covariance_type: str) -> Array:
+    """1e-6 × min(1, each feature's variance), and 1e-6 for a constant feature that has a variance to itself."""
     anchor = points.dense(np.array([points.given_weights.argmax() if len(points.given_weights) else 0]))
     count, firsts, seconds, _ = points.moments(np.zeros(len(points), np.int32), anchor, "diag")
     variances = (seconds / count - np.square(firsts / count))[0]
-    return np.asarray(1e-6 * np.where(variances > 0, variances.clip(1e-300, 1), 1))
+    floors, varies = 1e-6 * variances.clip(1e-300, 1), variances > 0
+    return np.where(varies, floors, floors[varies].mean() if covariance_type == "spherical" and varies.any() else 1e-6)

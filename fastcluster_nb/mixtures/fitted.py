@@ -5,33 +5,38 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, DensityMixin
+from sklearn.base import DensityMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from fastcluster_kernels.arrays import Array, Floats, Matrix
-from fastcluster_kernels.dispatch import Points, prepare_dense
-from fastcluster_kernels.gaussians import Gaussians, has_matrices
+from fastcluster_kernels.dispatch import Points, follows_data, prepare_dense
+from fastcluster_kernels.gaussians import Gaussians, has_matrices, is_positive_definite
 from fastcluster_kernels.inputs import as_weights
 from fastcluster_kernels.metrics import Metric
+from fastcluster_kernels.placement import like
 
+from ..portable import Portable
 from ..validation import Seed, float_rows
 from .em import Model
 
 
-class FittedMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
+class FittedMixture(DensityMixin, Portable):  # type: ignore[misc]
     covariance_type: str
     random_state: Seed
 
+    @follows_data
     def predict(self, X: Matrix) -> Array:
         """The likeliest component of each row, of shape (n_samples,). A tie goes to the lowest index."""
         return self._points(X).posterior(self._mixture()).labels
 
+    @follows_data
     def predict_proba(self, X: Matrix) -> Floats:
         """The probability of each component, of shape (n_samples, n_components)."""
         points = self._points(X)
         return points.posterior(self._mixture(), self._result_type(points)).probabilities
 
+    @follows_data
     def score_samples(self, X: Matrix) -> Floats:
         """The logarithm of the density at each row, of shape (n_samples,)."""
         points = self._points(X)
@@ -74,7 +79,9 @@ class FittedMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         """Set the attributes, in the input's type if they fit it. Later calls use their float64 originals."""
         kind, weights, means, factors = model.mixture
         precisions = factors @ factors.mT if has_matrices(kind) else np.square(factors)
-        if max(precisions.max(), model.covariances.max()) > float(np.finfo(dtype).max):
+        if dtype == np.float32 and not (
+            _survive_rounding(precisions, kind) and _survive_rounding(model.covariances, kind)
+        ):
             dtype = np.dtype(np.float64)
         self.weights_, self.means_, self.covariances_, self.precisions_cholesky_, self.precisions_ = (
             values.astype(dtype, copy=False) for values in (weights, means, model.covariances, factors, precisions)
@@ -106,6 +113,7 @@ class FittedMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
     def _result_type(self, points: Points) -> np.dtype[Any]:
         return np.result_type(points.dtype, np.asarray(self.means_))
 
+    @follows_data
     def _log_likelihood(self, X: Matrix, sample_weight: ArrayLike | None) -> tuple[float, float]:
         """The weighted sum of the log densities, and of the weights."""
         points = self._points(X)
@@ -113,10 +121,16 @@ class FittedMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         if sample_weight is None:
             return float(logs.sum()), len(points)
         weights = as_weights(sample_weight, len(points))
-        return float((logs * weights).sum()), float(weights.sum())
+        return float((logs * like(logs, weights)).sum()), float(weights.sum())
 
     def _n_parameters(self) -> int:
         k, d = np.shape(self.means_)
         triangle = d * (d + 1) // 2
         spreads = {"full": k * triangle, "tied": triangle, "diag": k * d, "spherical": k}[self.covariance_type]
         return int(spreads + k * d + k - 1)
+
+
+def _survive_rounding(spreads: Array, covariance_type: str) -> bool:
+    if spreads.max() > float(np.finfo(np.float32).max):
+        return False
+    return not has_matrices(covariance_type) or is_positive_definite(spreads.astype(np.float32).astype(np.float64))

@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from fastcluster_kernels.arrays import Array, Matrix
-from fastcluster_kernels.dispatch import Points, prepare
+from fastcluster_kernels.dispatch import Points, follows_data, prepare
 from fastcluster_kernels.gaussians import (
     COVARIANCE_TYPES,
     Gaussians,
@@ -63,7 +63,7 @@ class GaussianMixture(FittedMixture):
     means_ : ndarray of shape (n_components, n_features)
     covariances_, precisions_, precisions_cholesky_ : ndarray
         By `covariance_type`, of shape (k, d, d), (d, d), (k, d) or (k,). All five are float32 for float32 input,
-        unless they would overflow it.
+        unless it cannot hold them.
     labels_ : ndarray of shape (n_samples,)
         Always equal to `predict(X)`.
     converged_ : bool
@@ -112,13 +112,15 @@ class GaussianMixture(FittedMixture):
         self.verbose = verbose
         self.verbose_interval = verbose_interval
 
+    @follows_data
     def fit(self, X: Matrix, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to X, a dense array or data frame of shape (n_samples, n_features). `y` is ignored."""
         self._check_parameters()
         resumes = self.warm_start and hasattr(self, "converged_")
         points = self._prepare_fit(float_rows(X, self, reset=not resumes, sparse=False), sample_weight)
-        floor = default_floor(points) if self.reg_covar is None else np.full(points.n_features, float(self.reg_covar))
-        family, random, best = Family(self.covariance_type, floor), check_random_state(self.random_state), None
+        kind, given = self.covariance_type, self.reg_covar
+        floor = default_floor(points, kind) if given is None else np.full(points.n_features, float(given))
+        family, random, best = Family(kind, floor), check_random_state(self.random_state), None
         with progress("GaussianMixture", self.verbose) as report:
             for _ in range(1 if resumes else self.n_init):
                 model = self._last_model() if resumes else self._start(points, family, random, report)
@@ -137,7 +139,7 @@ class GaussianMixture(FittedMixture):
                 "Best performing initialization did not converge. Try different init parameters, or increase "
                 "max_iter, tol, or check for degenerate data.",
                 ConvergenceWarning,
-                stacklevel=2,
+                stacklevel=3,
             )
         return self
 

@@ -13,10 +13,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastcluster_kernels.arrays import Array, Labels
 from fastcluster_kernels.categories import Prototypes
-from fastcluster_kernels.dispatch import at_most_threads
+from fastcluster_kernels.dispatch import at_most_threads, on_cpu
 
 from ..progress import Report, progress
-from ..validation import check_integer, check_jobs, require
+from ..validation import check_integer, check_jobs, check_verbose, require
 from . import seeding
 from .alternation import Partition, alternate
 from .coding import Coding
@@ -40,6 +40,7 @@ class BaseModes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     cluster_centers_: Array
     labels_: Labels
 
+    @on_cpu
     def score(self, X: Data, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the cost of X, so that higher is better."""
         return -self._assign(X, sample_weight)[1]
@@ -55,7 +56,7 @@ class BaseModes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         check_integer("n_clusters", self.n_clusters, 1)
         check_integer("max_iter", self.max_iter, 1)
         check_integer("n_init", self.n_init, 1)
-        check_integer("verbose", int(self.verbose) if isinstance(self.verbose, np.bool_) else self.verbose, 0)
+        check_verbose(self.verbose)
         check_jobs(self.n_jobs)
         check_dissimilarity("cat_dissim", self.cat_dissim, "matching_dissim")
         init = self.init
@@ -141,7 +142,7 @@ def _without_gaps(partition: Partition) -> Partition:
         f"Number of distinct clusters ({np.count_nonzero(~is_unused)}) found smaller than n_clusters ({len(modes)}). "
         "Possibly due to duplicate points in X.",
         ConvergenceWarning,
-        stacklevel=4,
+        stacklevel=5,
     )
     order = np.argsort(is_unused, kind="stable")
     return Partition(Prototypes(modes[order], means[order]), np.argsort(order).astype(np.int32)[labels], costs)

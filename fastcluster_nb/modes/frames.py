@@ -74,7 +74,9 @@ class PolarsTable:
                 yield _hashed(series)[:, None]
 
     def values(self, column: int, rows: Array) -> list[Any]:
-        return list(self.columns[column].gather(rows).to_list())
+        series = self.columns[column].gather(rows)
+        in_nanoseconds = getattr(series.dtype, "time_unit", None) == "ns"  # `to_list` would drop them.
+        return listed(series.to_numpy()) if in_nanoseconds else list(series.to_list())
 
     def numbers(self, column: int) -> Array:
         return np.asarray(self.columns[column].to_numpy())

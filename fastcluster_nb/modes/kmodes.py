@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from fastcluster_kernels.arrays import Array, Labels
-from fastcluster_kernels.dispatch import at_most_threads
+from fastcluster_kernels.dispatch import at_most_threads, on_cpu
 
 from .base import BaseModes, Data, Seed
 from .coding import Coding
@@ -79,6 +79,7 @@ class KModes(BaseModes):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    @on_cpu
     def fit(self, X: Data, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster X, an array, list or data frame of shape (n_samples, n_features). `y` is ignored."""
         self._check_parameters()
@@ -91,6 +92,7 @@ class KModes(BaseModes):
         """Fit, and return the cluster of each row, of shape (n_samples,)."""
         return self.fit(X, sample_weight=sample_weight).labels_
 
+    @on_cpu
     def predict(self, X: Data) -> Labels:
         """The nearest centre to each row, the lowest on ties. A value that the fit never saw matches nothing."""
         return self._assign(X)[0]

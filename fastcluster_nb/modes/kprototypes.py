@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastcluster_kernels.arrays import Array, Labels
 from fastcluster_kernels.categories import Records
-from fastcluster_kernels.dispatch import at_most_threads
+from fastcluster_kernels.dispatch import at_most_threads, on_cpu
 
 from ..validation import check_number, require
 from .base import BaseModes, Data, Seed, as_columns, check_dissimilarity
@@ -103,6 +103,7 @@ class KPrototypes(BaseModes):
         self.n_jobs = n_jobs
         self.categorical = categorical
 
+    @on_cpu
     def fit(self, X: Data, y: Any = None, categorical: Columns = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster X, an array, list or data frame. `categorical` overrides the constructor's, and `y` is ignored."""
         self._check_parameters()
@@ -122,6 +123,7 @@ class KPrototypes(BaseModes):
         """Fit, and return the cluster of each row, of shape (n_samples,)."""
         return self.fit(X, categorical=categorical, sample_weight=sample_weight).labels_
 
+    @on_cpu
     def predict(self, X: Data, categorical: Columns = None) -> Labels:
         """The nearest centre to each row, the lowest on ties. `categorical`, if given, must be that of the fit."""
         check_is_fitted(self, "cluster_centers_")
@@ -163,7 +165,7 @@ class KPrototypes(BaseModes):
 def _not_numeric(table: Table) -> Array:
     columns = np.flatnonzero([not table.is_numeric(j) for j in range(table.shape[1])])
     if len(columns) == 0:
-        warnings.warn("Every column holds numbers, so this is k-means: pass `categorical`.", stacklevel=3)
+        warnings.warn("Every column holds numbers, so this is k-means: pass `categorical`.", stacklevel=4)
     return columns
 
 

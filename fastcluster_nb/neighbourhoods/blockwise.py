@@ -13,7 +13,9 @@ from sklearn.preprocessing import normalize
 from fastcluster_kernels import pairwise_distances
 from fastcluster_kernels.arrays import Array, Matrix
 from fastcluster_kernels.dispatch import backend, prepare
+from fastcluster_kernels.inputs import check_resolution
 from fastcluster_kernels.metrics import Metric
+from fastcluster_kernels.placement import to_host
 
 from .listed import BLOCK_SIZE
 
@@ -25,10 +27,12 @@ def distances_to(
 ) -> Callable[[Matrix], Array]:
     """`metric` is one of the engine's, or a name or callable to pass on with its `options`."""
     if isinstance(metric, Metric) and not issparse(X):
-        points, engine = prepare(X, metric), backend("pairwise_distances")
-        return lambda rows: engine.pairwise(prepare(densified(rows).astype(np.float64), metric), points, metric)
+        engine = backend("pairwise_distances", points := prepare(X, metric))
+        return lambda rows: to_host(
+            engine.pairwise(prepare(densified(rows).astype(np.float64), metric), points, metric)
+        )
     if isinstance(metric, Metric):
-        prepare(X, metric if metric.is_euclidean else Metric("cosine"))  # Only to check it.
+        check_resolution(prepare(X, metric if metric.is_euclidean else Metric("cosine")).extremes.greatest)
         return _SparseSquares(X, metric) if metric.is_euclidean else partial(_in_pieces, _tidy(X), metric)
     if issparse(X) or metric == "nan_euclidean":
         return partial(metrics.pairwise_distances, Y=X, metric=metric, **options)
@@ -37,7 +41,8 @@ def distances_to(
 
 
 def densified(rows: Matrix) -> Array:
-    return np.asarray(rows.toarray() if issparse(rows) else rows)
+    dense: Array = rows.toarray() if issparse(rows) else rows
+    return dense
 
 
 def _tidy(rows: Matrix) -> Matrix:

@@ -11,6 +11,7 @@ from fastcluster_kernels.density import Index, index
 from fastcluster_kernels.dispatch import prepare_dense
 from fastcluster_kernels.inputs import check_magnitude
 from fastcluster_kernels.metrics import Metric, is_known, resolve
+from fastcluster_kernels.placement import to_host
 
 from ..validation import require
 from .blockwise import densified, distances_to
@@ -37,9 +38,11 @@ class Measure(NamedTuple):
             options.setdefault("p", 2 if p is None else p)
         # These two would otherwise be estimated anew from each block.
         if metric == "seuclidean" and "V" not in options:
-            options["V"] = np.var(X, axis=0, ddof=1)
+            options["V"] = np.var(to_host(X), axis=0, ddof=1)
         if metric == "mahalanobis" and "VI" not in options:
-            options["VI"] = np.linalg.inv(np.atleast_2d(np.cov(X.T)) if "V" not in options else options.pop("V"))
+            options["VI"] = np.linalg.inv(
+                np.atleast_2d(np.cov(to_host(X).T)) if "V" not in options else options.pop("V")
+            )
         return cls(metric, options)
 
     @property
@@ -58,7 +61,8 @@ class Measure(NamedTuple):
 
     def listed(self, X: Matrix, queries: Matrix | None = None) -> Blocks | Graph:
         """As `neighbourhoods`, without the engine's index."""
-        asked = X if queries is None else queries
+        asked = to_host(X if queries is None else queries)
+        X = asked if queries is None else to_host(X)
         if self.is_precomputed:
             check_distances(asked, square=queries is None)
             return (
@@ -98,7 +102,7 @@ class Measure(NamedTuple):
 def check_distances(matrix: Matrix, *, square: bool) -> None:
     if square and matrix.shape[0] != matrix.shape[1]:
         raise ValueError(f"A precomputed distance matrix must be square, but its shape is {matrix.shape}.")
-    least = (matrix.data if issparse(matrix) else matrix).min(initial=0)
+    least = float(matrix.data.min(initial=0) if issparse(matrix) else matrix.min())
     if np.isnan(least):
         raise ValueError("The precomputed distance matrix contains NaN.")
     if least < 0:

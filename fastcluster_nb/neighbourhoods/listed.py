@@ -8,7 +8,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from fastcluster_kernels.arrays import Array, Matrix
-from fastcluster_kernels.density import kth_least
+from fastcluster_kernels.density import kth_least, serial
 
 BLOCK_SIZE = 1 << 20
 """The distances computed at a time."""
@@ -52,7 +52,7 @@ class Listed(ABC):
         for a, b in self.pairs(radius, np.flatnonzero(members)):
             new = members[b] & (sets[a] != sets[b])
             sets = _joined(sets, a[new], b[new])
-        return np.where(members, sets, -1)
+        return serial.number_by_first_row(np.where(members, sets, -1))
 
     def least_labels(self, radius: float, labels: Array, asked: Array | None = None) -> Array:
         none = len(self)

@@ -29,6 +29,6 @@ def index(points: Points, metric: Metric, queries: Points | None = None, *, dire
         check_sums(each, metric)
     if metric.is_euclidean and not direct:
         inputs.check_resolution(max(each.extremes.greatest for each in both))
-    engine = import_module(".neighbours", backend("index").__name__)
+    engine = import_module(".neighbours", backend("index", points).__name__)
     built: Index = engine.Index(points, metric, queries, direct=direct)
     return built

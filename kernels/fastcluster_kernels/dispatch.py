@@ -1,16 +1,15 @@
 """Picks the backend for a call, and hands it checked input."""
 
-from __future__ import annotations
-
+import inspect
 import logging
 import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, wraps
 from importlib import import_module
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,9 +18,8 @@ from . import inputs
 from .arrays import Array, Matrix
 from .config import config_context, get_config
 from .metrics import Metric
-
-if TYPE_CHECKING:
-    from .cpu import Points
+from .placement import like, on_device, to_device, to_host, why_no_gpu
+from .points import Points
 
 __all__ = [
     "Points",
@@ -30,39 +28,113 @@ __all__ = [
     "backend",
     "check_range",
     "check_sums",
+    "follows_data",
+    "on_cpu",
     "prepare",
     "prepare_dense",
+    "resident",
 ]
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 _log = logging.getLogger("fastcluster_kernels")
 
 
-def backend(job: str) -> ModuleType:
-    """The module that runs a job. The choice and its reason are logged at DEBUG level."""
+def follows_data(function: Function) -> Function:
+    """Let a function or method run on the backend that its argument X calls for, and put its results where X is.
+
+    It sees X as a CuPy array, or as something on the host. If it returns its estimator, the attributes that
+    `_per_row` names are the results.
+    """
+    place = list(inspect.signature(function).parameters).index("X")
+
+    @wraps(function)
+    def placed(*args: Any, **kwargs: Any) -> Any:
+        given = args[place] if len(args) > place else kwargs.get("X")
+        if not on_device(given) and get_config()["backend"] != "gpu":
+            return function(*args, **kwargs)
+        with _backend_for(given, function.__qualname__) as X:
+            args, kwargs = (
+                ((*args[:place], X, *args[place + 1 :]), kwargs) if len(args) > place else (args, kwargs | {"X": X})
+            )
+            result = function(*args, **kwargs)
+            for name in set(getattr(result, "_per_row", ())) & set(getattr(result, "__dict__", ())):
+                setattr(result, name, like(given, getattr(result, name)))
+            return like(given, result)
+
+    return cast(Function, placed)
+
+
+@contextmanager
+def _backend_for(X: Any, job: str) -> Iterator[Any]:
     wanted = get_config()["backend"]
+    if wanted == "auto":
+        trouble = why_no_gpu()
+        wanted = "cpu" if trouble else "gpu"
+        _log.debug("%s: %s, because %s", job, wanted, trouble or "the data is on the device")
+    with config_context(backend=wanted):
+        if wanted == "cpu":
+            yield to_host(X)
+        else:
+            with backend(job).running(X):
+                yield to_device(X) if on_device(X) else X
+
+
+def on_cpu(function: Function) -> Function:
+    """For a function or method that has no GPU side: it takes device arrays by copying them, and returns NumPy."""
+
+    @wraps(function)
+    def hosted(*args: Any, **kwargs: Any) -> Any:
+        args, kwargs = tuple(map(to_host, args)), {name: to_host(value) for name, value in kwargs.items()}
+        if get_config()["backend"] != "gpu":
+            return function(*args, **kwargs)
+        _check_gpu()
+        _log.debug("%s: cpu, because it has no GPU side", function.__qualname__)
+        with config_context(backend="cpu"):
+            return function(*args, **kwargs)
+
+    return cast(Function, hosted)
+
+
+def backend(job: str, X: Any = None) -> ModuleType:
+    """The module that runs a job on some rows, or on `Points`. The choice and its reason are logged at DEBUG level."""
+    wanted = get_config()["backend"]
+    if isinstance(X, Points):
+        name, reason = X.backend, "the rows were prepared there"
+    elif wanted == "auto":  # No sizes have been measured above which moving host data pays.
+        name, reason = "cpu", "the data is on the host"
+    elif wanted == "gpu" and hasattr(X, "tocsr"):
+        name, reason = "cpu", "the rows are sparse"
+    else:
+        name, reason = wanted, "it was asked for"
     if wanted == "gpu":
-        raise RuntimeError(
-            "backend='gpu' was asked for, but this release has only the CPU backend: use 'auto' or 'cpu'."
-        )
-    _log.debug("%s: cpu, because %s", job, "it was asked for" if wanted == "cpu" else "it is the only backend")
-    return _cpu()
+        _check_gpu()
+    _log.debug("%s: %s, because %s", job, name, reason)
+    return _module(name)
+
+
+def _check_gpu() -> None:
+    if trouble := why_no_gpu():
+        raise RuntimeError(f"backend='gpu' was asked for, but {trouble}.")
 
 
 @cache
-def _cpu() -> ModuleType:
+def _module(name: str) -> ModuleType:
     """A backend is imported when it is first needed."""
-    return import_module(".cpu", __package__)
+    return import_module(f".{name}", __package__)
 
 
-def __getattr__(name: str) -> Any:
-    if name == "Points":
-        return _cpu().Points
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+def resident(X: Matrix) -> Matrix:
+    """Dense rows where the backend works, for an algorithm that prepares them more than once."""
+    return to_device(X) if get_config()["backend"] == "gpu" and isinstance(X, np.ndarray) else X
 
 
-def prepare(X: Matrix, metric: Metric, sample_weight: ArrayLike | None = None, *, name: str = "X") -> Points:
-    """Check rows and put them on a backend. Every pass that is asked of the result runs there."""
-    engine, matrix = backend(f"prepare {name}"), inputs.as_matrix(X, name)
+def prepare(
+    X: Matrix, metric: Metric, sample_weight: ArrayLike | None = None, *, name: str = "X", beside: Points | None = None
+) -> Points:
+    """Check rows and put them on a backend, or `beside` others. Every pass that is asked of the result runs there."""
+    engine = backend(f"prepare {name}", X if beside is None else beside)
+    matrix = inputs.as_matrix(to_host(X) if engine is _module("cpu") else X, name)
     if isinstance(matrix, inputs.Csr) and engine.has_repeats(matrix):
         matrix = inputs.as_matrix(X.tocoo().tocsr(), name)  # That sums them.
     n, d = matrix.shape
@@ -76,7 +148,7 @@ def prepare(X: Matrix, metric: Metric, sample_weight: ArrayLike | None = None, *
         limit = _squarable(d * (n if weights is None else max(n, weights.sum())))
     inputs.check_magnitude(extremes.greatest, name, limit)
     if metric.name == "haversine":
-        inputs.check_coordinates(np.asarray(matrix), name)
+        inputs.check_coordinates(cast(Array, matrix), name)
     points: Points = engine.Points.of(matrix, weights, extremes, spherical=metric.name == "cosine")
     return points
 
@@ -89,7 +161,7 @@ def prepare_dense(X: Matrix, metric: Metric, name: str = "X", n_features: int | 
 @contextmanager
 def at_most_threads(n_jobs: int | None) -> Iterator[None]:
     """Cap the threads as joblib counts them: -1 is all that are allowed, -2 one fewer. None is all too."""
-    allowed = _cpu().allowed_threads()
+    allowed = _module("cpu").allowed_threads()
     wanted = allowed if n_jobs is None else n_jobs if n_jobs > 0 else allowed + 1 + n_jobs
     with config_context(n_threads=max(1, min(wanted, allowed))):
         yield
@@ -113,9 +185,9 @@ def check_sums(points: Points, metric: Metric) -> None:
 
 def as_centres(centres: Matrix, points: Points, *, name: str = "centres") -> Array:
     """Check centres, and give them the form that `points` takes."""
-    given = inputs.as_dense(centres, name, points.n_features)
+    given = inputs.as_dense(to_host(centres), name, points.n_features)
     limit = math.inf if points.spherical else _squarable(points.n_features)
-    inputs.check_magnitude(backend(f"check {name}").extremes(given).greatest, name, limit)
+    inputs.check_magnitude(_module("cpu").extremes(given).greatest, name, limit)
     values = given.astype(np.float64, copy=points.spherical or not given.flags.writeable)
     if points.spherical:
         peaks = np.maximum(values.max(axis=1), -values.min(axis=1))

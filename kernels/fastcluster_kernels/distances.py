@@ -1,18 +1,14 @@
 """The public kernels: distances between two sets of rows, and the nearest of a set of centres."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from . import inputs
 from .arrays import Floats, Labels, Matrix
-from .dispatch import as_centres, backend, check_range, prepare
+from .dispatch import Points, as_centres, backend, check_range, follows_data, prepare
 from .metrics import resolve
-
-if TYPE_CHECKING:
-    from .dispatch import Points
+from .placement import to_host
 
 
 class Nearest(NamedTuple):
@@ -22,6 +18,7 @@ class Nearest(NamedTuple):
     distances: Floats
 
 
+@follows_data
 def pairwise_distances(X: Matrix, Y: Matrix | None = None, metric: str = "euclidean", *, p: float = 2.0) -> Floats:
     """The distance from each row of X to each row of Y.
 
@@ -47,12 +44,13 @@ def pairwise_distances(X: Matrix, Y: Matrix | None = None, metric: str = "euclid
     chosen = resolve(metric, p)
     rows = prepare(X, chosen)
     dense = inputs.as_dense(X if Y is None else Y, "Y", rows.n_features)
-    others = rows if Y is None or Y is X else prepare(dense, chosen, name="Y")
+    others = rows if Y is None or Y is X else prepare(dense, chosen, name="Y", beside=rows)
     check_range(rows, others, chosen)
-    distances: Floats = backend("pairwise_distances").pairwise(rows, others, chosen)
+    distances: Floats = backend("pairwise_distances", rows).pairwise(rows, others, chosen)
     return distances
 
 
+@follows_data
 def assign(X: Matrix, centres: Matrix, metric: str = "euclidean", *, p: float = 2.0) -> Nearest:
     """The nearest centre to each row, with no n × k matrix.
 
@@ -73,11 +71,11 @@ def assign(X: Matrix, centres: Matrix, metric: str = "euclidean", *, p: float = 
     """
     chosen = resolve(metric, p)
     rows = prepare(X, chosen)
-    dense = inputs.as_dense(centres, "centres", rows.n_features)
-    others = prepare(dense, chosen, name="centres")
+    dense = inputs.as_dense(to_host(centres), "centres", rows.n_features)
+    others = prepare(dense, chosen, name="centres", beside=rows)
     check_range(rows, others, chosen)
     if not chosen.is_euclidean:
-        labels, distances = backend("assign").least_distances(rows, others, chosen)
+        labels, distances = backend("assign", rows).least_distances(rows, others, chosen)
     elif rows.spherical:
         labels, distances = _nearest_direction(rows, dense)
     else:
@@ -98,6 +96,7 @@ def _nearest_direction(rows: Points, centres: Floats) -> Nearest:
         labels = rows.nearest(directions)
         distances = rows.squared_distances(directions, labels) / 2
     if is_zero.any():
+        labels, distances = to_host(labels), to_host(distances)
         zero, labels = is_zero.argmax(), np.argsort(is_zero, kind="stable").astype(np.int32)[labels]
         labels[(distances > 1) | ((distances == 1) & (labels > zero))] = zero
         distances = np.minimum(distances, 1)

@@ -8,6 +8,7 @@ import numpy as np
 
 from .arrays import Array
 from .inputs import as_floats, check_magnitude
+from .placement import to_host
 
 COVARIANCE_TYPES = ("full", "tied", "diag", "spherical")
 
@@ -69,6 +70,19 @@ def has_matrices(covariance_type: str) -> bool:
     return covariance_type in ("full", "tied")
 
 
+def mirrored(upper: Array) -> Array:
+    """The symmetric matrices that have these upper triangles."""
+    places = np.arange(upper.shape[-1])
+    return np.where(places[:, None] <= places, upper, upper.mT)
+
+
+def check_log_likelihood(total: float) -> float:
+    """Kernels cap a squared distance at 1e290."""
+    if total < -1e270:
+        raise ValueError("A row is so far from every component that its log density overflows: rescale the data.")
+    return float(total)
+
+
 def covariance_shape(covariance_type: str, k: int, d: int) -> tuple[int, ...]:
     if covariance_type not in COVARIANCE_TYPES:
         raise ValueError(f"covariance_type must be one of {', '.join(COVARIANCE_TYPES)}; got {covariance_type!r}.")
@@ -103,7 +117,7 @@ def factors_of_precisions(precisions: Array, covariance_type: str) -> Array:
 
 def as_parameter(values: Any, name: str, shape: tuple[int, ...]) -> Array:
     """A finite float64 copy, of this shape."""
-    array = as_floats(values, name).astype(np.float64)
+    array = as_floats(to_host(values), name).astype(np.float64)
     if array.shape != shape:
         raise ValueError(f"The parameter {name!r} should have the shape of {shape}, but got {array.shape}")
     check_magnitude(np.abs(array).max(initial=0), name, np.inf)
@@ -127,14 +141,14 @@ def as_positive_definite(values: Any, what: str, covariance_type: str, k: int, d
     """Covariances or precisions, as `what` says."""
     name = f"{covariance_type} {what}"
     array = as_parameter(values, name, covariance_shape(covariance_type, k, d))
-    holds = _is_positive_definite(array) if has_matrices(covariance_type) else array.min() > 0
+    holds = is_positive_definite(array) if has_matrices(covariance_type) else array.min() > 0
     if not holds:
         wanted = "symmetric, positive-definite" if has_matrices(covariance_type) else "positive"
         raise ValueError(f"{name!r} should be {wanted}")
     return array
 
 
-def _is_positive_definite(matrices: Array) -> bool:
+def is_positive_definite(matrices: Array) -> bool:
     try:
         np.linalg.cholesky(matrices)
     except np.linalg.LinAlgError:

@@ -1,11 +1,12 @@
 """The door to the kernels, which check no bounds: inputs are checked here, and given one layout."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .arrays import Array, Matrix
+from .placement import on_device, to_device, to_host
 
 
 class Csr(NamedTuple):
@@ -18,14 +19,14 @@ class Csr(NamedTuple):
 
 
 def as_floats(values: Any, name: str) -> Array:
-    """A C-contiguous array of float32, if that is what came in, or of float64."""
+    """A C-contiguous array of float32, if that is what came in, or of float64. One on a device stays there."""
     if isinstance(values, np.ma.MaskedArray) and values.mask.any():
         raise ValueError(f"{name} has masked values.")
-    array = np.asarray(values)
+    array = to_device(values) if (is_device := on_device(values)) else np.asarray(values)
     if array.dtype.kind not in "biufO":
         raise ValueError(f"{name} must hold real numbers, got {array.dtype}.")
-    array = np.asarray(array, np.float32 if array.dtype.type is np.float32 else np.float64, order="C")
-    return array if array.flags.aligned else array.copy()
+    array = array.astype(np.float32 if array.dtype.type is np.float32 else np.float64, order="C", copy=False)
+    return array if is_device or array.flags.aligned else array.copy()
 
 
 def as_matrix(X: Matrix, name: str) -> Array | Csr:
@@ -37,7 +38,7 @@ def as_matrix(X: Matrix, name: str) -> Array | Csr:
     if 0 in X.shape:
         raise ValueError(f"{name} needs at least one row and one feature, got shape {X.shape}.")
     if not is_sparse:
-        return np.asarray(X)
+        return cast(Array, X)
 
     X = X.tocsr()
     X = type(X)((X.data, X.indices, X.indptr), shape=X.shape)  # Ours to check: SciPy may tidy what it checks.
@@ -59,7 +60,7 @@ def as_weights(sample_weight: ArrayLike | None, n: int, *, signed: bool = False)
     """One finite float64 weight per row: not all zero, and none negative unless `signed`."""
     if sample_weight is None:
         return np.ones(n)
-    given = as_floats(sample_weight, "sample_weight")
+    given = as_floats(to_host(sample_weight), "sample_weight")
     if given.shape not in ((), (n,)):
         raise ValueError(f"sample_weight.shape == {given.shape}, expected {(n,)}: one weight per row.")
     weights = np.full(n, given, np.float64)
@@ -93,7 +94,7 @@ def check_coordinates(X: Array, name: str) -> None:
     """Refuse what the haversine metric cannot take."""
     if X.shape[1] != 2:
         raise ValueError(f"haversine takes 2 features, latitude and longitude, but {name} has {X.shape[1]}.")
-    latitude, longitude = np.abs(X[:, 0]).max(), np.abs(X[:, 1]).max()
+    latitude, longitude = to_host(np.abs(X[:, 0]).max()), to_host(np.abs(X[:, 1]).max())
     if latitude > X.dtype.type(np.pi / 2) or longitude > 4 * np.pi:
         raise ValueError(
             f"haversine takes (latitude, longitude) in radians, within ±π/2 and ±4π, but {name} reaches "

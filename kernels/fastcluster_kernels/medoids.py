@@ -4,9 +4,9 @@ from importlib import import_module
 
 from . import inputs
 from .arrays import Matrix
-from .cpu.medoids import Medoids
 from .dispatch import backend, check_sums, prepare_dense
 from .metrics import Metric
+from .swaps import Medoids
 
 __all__ = ["Medoids", "medoids"]
 
@@ -17,5 +17,5 @@ def medoids(X: Matrix, metric: Metric | None, k: int) -> Medoids:
     check_sums(points, metric or Metric("manhattan"))
     if metric and metric.is_euclidean:
         inputs.check_resolution(points.extremes.greatest)
-    built: Medoids = import_module(".medoids", backend("medoids").__name__).Medoids(points, metric, k)
+    built: Medoids = import_module(".medoids", backend("medoids", points).__name__).Medoids(points, metric, k)
     return built

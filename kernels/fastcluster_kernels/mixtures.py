@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arrays import Floats, Matrix
-from .dispatch import prepare_dense
+from .dispatch import follows_data, prepare_dense
 from .gaussians import Gaussians, as_parameter, as_positive_definite, as_proportions, factors_of
 from .metrics import Metric
+from .placement import to_host
 
 
 class Responsibilities(NamedTuple):
@@ -18,6 +19,7 @@ class Responsibilities(NamedTuple):
     log_densities: Floats
 
 
+@follows_data
 def responsibilities(
     X: Matrix, weights: ArrayLike, means: ArrayLike, covariances: ArrayLike, covariance_type: str = "full"
 ) -> Responsibilities:
@@ -39,7 +41,7 @@ def responsibilities(
         Of X's type. Each row sums to 1.
     log_densities : float64 ndarray of shape (n,)
     """
-    points, k = prepare_dense(X, Metric("euclidean")), int(np.size(weights))
+    points, k = prepare_dense(X, Metric("euclidean")), int(np.size(to_host(weights)))
     d = points.n_features
     factors = factors_of(as_positive_definite(covariances, "covariance", covariance_type, k, d), covariance_type)
     mixture = Gaussians(covariance_type, as_proportions(weights, k), as_parameter(means, "means", (k, d)), factors)

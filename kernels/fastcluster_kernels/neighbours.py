@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from .arrays import Array, Floats, Matrix
-from .dispatch import check_range, prepare_dense
+from .dispatch import check_range, follows_data, prepare_dense
 from .metrics import Metric, resolve
+from .placement import like
 
 if TYPE_CHECKING:
     from .density import Index
@@ -31,6 +32,7 @@ class RadiusNeighbours(NamedTuple):
     distances: Floats
 
 
+@follows_data
 def knn(X: Matrix, k: int, queries: Matrix | None = None, metric: str = "euclidean", *, p: float = 2.0) -> KNeighbours:
     """The k rows of X that are nearest to each query, exactly.
 
@@ -60,6 +62,7 @@ def knn(X: Matrix, k: int, queries: Matrix | None = None, metric: str = "euclide
     return KNeighbours(indices, distances.astype(np.result_type(points.dtype, asked.dtype), copy=False))
 
 
+@follows_data
 def radius_neighbors(
     X: Matrix,
     radius: float,
@@ -111,6 +114,6 @@ def _index(points: Points, asked: Points, metric: Metric) -> Index:
 def _sharpen_arcs(points: Points, asked: Points, indptr: Array, indices: Array, distances: Array) -> None:
     """Chords between unit vectors err by 1e-16, too much for a short arc: redo those from their angles."""
     short = np.flatnonzero(distances < 1e-3)
-    a, b = asked.dense(indptr.searchsorted(short, side="right") - 1), points.dense(indices[short])
+    a, b = asked.dense(like(short, indptr).searchsorted(short, side="right") - 1), points.dense(indices[short])
     north, east = np.square(np.sin((a - b) / 2)).T
-    distances[short] = 2 * np.arcsin(np.sqrt(np.abs(north + np.cos(a[:, 0]) * np.cos(b[:, 0]) * east)))
+    distances[short] = like(short, 2 * np.arcsin(np.sqrt(np.abs(north + np.cos(a[:, 0]) * np.cos(b[:, 0]) * east))))

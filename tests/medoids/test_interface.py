@@ -81,6 +81,7 @@ def test_a_matrix_that_cannot_fit_is_refused():
         ({"sample_size": 3}, X, "sample_size"),
         ({"metric": "precomputed"}, np.abs(X), "square"),
         ({"metric": "precomputed"}, np.full((9, 9), np.inf), "infinity"),
+        ({}, sparse.csr_array(X * 1e-170), "underflow"),
         ({"metric": "manhattan"}, X * 1e306, "overflow"),
         ({"method": "clara"}, np.vstack([X, [[0, 0, np.nan]]]), "NaN"),
     ],
@@ -88,3 +89,9 @@ def test_a_matrix_that_cannot_fit_is_refused():
 def test_bad_input(options, data, message):
     with pytest.raises(ValueError, match=message):
         KMedoids(**options).fit(data)
+
+
+def test_narrow_integer_parameters():
+    assert (
+        KMedoids(3, max_iter=np.int8(99), random_state=0).fit(X).inertia_ == KMedoids(3, random_state=0).fit(X).inertia_
+    )

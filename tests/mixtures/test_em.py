@@ -167,3 +167,28 @@ def test_the_public_kernel(kind, dtype):
     assert found.probabilities.dtype == dtype
     assert_allclose(found.probabilities, expected[0], rtol=1e-6, atol=1e-30)
     assert_allclose(found.log_densities, expected[1], rtol=1e-12)
+
+
+@every_type
+def test_fill_values_leave_the_other_rows_alone(kind):
+    X = two_gaussians(10)
+    filled = np.vstack([np.full((3000, 2), 1e20), X])
+    alone = GaussianMixture(2, covariance_type=kind, random_state=0).fit(X)
+    assert_allclose(alone.score_samples(filled)[3000:], alone.score_samples(X), rtol=1e-14)
+    labels = GaussianMixture(3, covariance_type=kind, random_state=0).fit_predict(filled)[3000:]
+    assert np.array_equal(labels == labels[0], np.arange(2000) % 2 == 0)
+
+
+@every_type
+@pytest.mark.parametrize(("unit", "constant"), [(1e-5, 0), (1, 1.7e18)])
+def test_a_constant_column_changes_no_label(kind, unit, constant):
+    X = np.column_stack([two_gaussians(10) * unit, np.full(2000, constant)])
+    labels = GaussianMixture(2, covariance_type=kind, random_state=0).fit_predict(X)
+    assert np.array_equal(labels == labels[0], np.arange(2000) % 2 == 0)
+
+
+def test_attributes_stay_definite_on_collinear_float32_columns():
+    X = (np.column_stack([rows := two_gaussians(10), rows.sum(axis=1)]) * 100).astype(np.float32)
+    model = GaussianMixture(2, random_state=0).fit(X)
+    found = responsibilities(X, model.weights_, model.means_, model.covariances_)
+    assert np.array_equal(found.probabilities.argmax(axis=1), model.labels_)

@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from fastcluster_nb import KModes, KPrototypes, config_context
+from fastcluster_nb import KModes, KPrototypes
 from tests.modes.naive import planted
 
 ROWS = [["a", 1.0], ["a", 2.0], ["b", 9.0]]
@@ -147,13 +147,14 @@ def test_more_starts_keep_the_best(init):
     assert KModes(init=init, n_init=6, random_state=0).fit(X).cost_ == min(costs) < max(costs)
 
 
-def test_any_backend_will_do():
-    with config_context(backend="gpu"):
-        assert KModes(2).fit(ROWS).cost_ == 1
-
-
 def test_the_progress_bar(capsys):
     KModes(2).fit(ROWS)
     assert capsys.readouterr().err == ""
     KModes(2, verbose=1).fit(ROWS)
     assert "KModes: iterating" in capsys.readouterr().err
+
+
+def test_polars_nanoseconds_are_kept():
+    polars = pytest.importorskip("polars")
+    frame = polars.DataFrame({"t": polars.Series([1, 1, 2, 2]).cast(polars.Datetime("ns"))})
+    assert KModes(2).fit(frame).predict(frame).tolist() == [0, 0, 1, 1]

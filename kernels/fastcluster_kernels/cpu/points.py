@@ -1,19 +1,22 @@
-"""A data set prepared for the CPU kernels: what algorithms hold, and ask for passes over the data."""
+"""A data set prepared for the CPU kernels."""
 
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from .. import points
 from ..arrays import Array, Labels
 from ..gaussians import Gaussians, Moments, Posterior
 from ..inputs import Csr
+from ..points import Extremes
 from . import mixtures, pool
 from .assignment import Assignment, nearest
 from .compiler import kernel
 from .pool import claimed
 from .rows import Centres, DenseRows, Rows, SparseRows, as_exact, read_only
-from .scan import Extremes, unit_rows
+from .scan import unit_rows
 from .screens import Screens
 from .seeding import Seeding
 from .simd import minimum
@@ -22,15 +25,16 @@ from .totals import Totals
 _BLOCK = 1024
 
 
-class Points:
-    """Checked rows and their weights. Centres are C-contiguous float64, and of length 1 if `spherical`."""
+class Points(points.Points):
+    backend = "cpu"
 
     def __init__(self, rows: Rows, shape: tuple[int, ...], weights: Array, extremes: Extremes) -> None:
-        self.rows, (self._n, self.n_features), self.given_weights, self.extremes = (rows, shape, weights, extremes)
-        self.dtype = rows.values.dtype
-        self.spherical = len(rows.factors) > 0
+        super().__init__(shape, weights, extremes)
+        self.rows, self.dtype, self.spherical = rows, rows.values.dtype, len(rows.factors) > 0
         self.entries_per_row = rows.values.size / self._n
         self.direct_cost = 20 + self.entries_per_row * (0.6 if isinstance(rows, DenseRows) else 8)
+        if isinstance(rows, SparseRows):
+            self.origin = np.empty(0)
 
     @classmethod
     def of(cls, matrix: Array | Csr, weights: Array | None, extremes: Extremes, *, spherical: bool) -> "Points":
@@ -42,18 +46,6 @@ class Points:
         if spherical:
             rows, extremes = unit_rows(rows, matrix.shape[0], extremes), Extremes(0.0, 1.0)
         return cls(rows, matrix.shape, np.empty(0) if weights is None else weights, extremes)
-
-    def __len__(self) -> int:
-        return self._n
-
-    @cached_property
-    def weights(self) -> Array:
-        return self.given_weights if len(self.given_weights) else np.ones(self._n)
-
-    @cached_property
-    def eligibility(self) -> Array:
-        """The weights with which rows may become centres. Under cosine, a zero row never does."""
-        return self.weights * (self.rows.factors > 0) if self.spherical else self.weights
 
     @cached_property
     def outruns_sums(self) -> bool:
@@ -70,42 +62,30 @@ class Points:
     def screens(self) -> Screens:
         return Screens(self.rows, self._n, self.n_features, self.extremes.greatest, self.origin, self.direct_cost)
 
-    @cached_property
-    def origin(self) -> Array:
-        """A point amid the rows. It affects only speed: a screen's error grows with the distance from it."""
-        if isinstance(self.rows, SparseRows):
-            return np.empty(0)
-        sample = self.dense(np.arange(0, self._n, self._n // 64 + 1))
-        squares = np.square(sample - sample.sum(axis=0) / len(sample)).sum(axis=1)
-        inliers = sample[squares <= 4 * squares.sum() / len(sample)]
-        return np.asarray(inliers.sum(axis=0) / len(inliers))
+    def _taken(self, indices: Array, weights: Array) -> Self:
+        return type(self)(self.rows.take(indices), (len(indices), self.n_features), weights, self.extremes)
 
-    def take(self, indices: Array, *, weighted: bool = True) -> "Points":
-        """Some of the rows, with or without their weights."""
-        weights = self.given_weights[indices] if weighted and len(self.given_weights) else np.empty(0)
-        taken = Points(self.rows.take(indices), (len(indices), self.n_features), weights, self.extremes)
-        taken.origin = self.origin
-        return taken
+    def _have_directions(self) -> Array:
+        return self.rows.factors > 0
 
     def dense(self, indices: Array) -> Array:
-        """Some of the rows, as centres."""
         centres = np.empty((len(indices), self.n_features))
         _copy_rows(self.rows, np.ascontiguousarray(indices, np.intp), centres)
         return centres
 
     def nearest(self, centres: Array) -> Labels:
-        """The nearest centre to each row."""
         return nearest(self, centres)
 
     def squared_distances(self, centres: Array, labels: Labels) -> Array:
-        """From each row to the centre that it is labelled with, in float64."""
         squared, exact = np.empty(self._n), as_exact(self.rows, centres)
         cost = self._n * self.direct_cost
         pool.run(_squared_distances, pool.blocks(self._n, _BLOCK), cost, self.rows, exact, labels, squared)
         return squared
 
+    def weighted_sum(self, values: Array) -> float:
+        return float((values * self.given_weights if len(self.given_weights) else values).sum())
+
     def mean_variance(self) -> float:
-        """The unweighted variance of a feature, on average."""
         n, d = self._n, self.n_features
         sums = np.zeros((min(64, pool.blocks(n, 16 * _BLOCK)), 2, d + 3))
         pool.run(_sum_rows, len(sums), n * self.direct_cost, self.rows, n, sums)
@@ -113,23 +93,18 @@ class Points:
         return float(self.squared_distances(mean, np.zeros(n, np.int32)).sum()) / (n * d)
 
     def assignment(self, centres: Array, *, passes: int) -> Assignment:
-        """Start assigning rows and averaging them, from these centres on, at most `passes` times."""
         return Assignment(self, centres, passes)
 
     def seeding(self, k: int, n_trials: int) -> Seeding:
-        """Start choosing k centres among the rows, trying `n_trials` at a time."""
         return Seeding(self, k, n_trials)
 
     def totals(self, k: int) -> Totals:
-        """Start empty sums for k clusters."""
         return Totals(self._n, self.n_features, k)
 
     def moments(self, source: Gaussians | Array, anchors: Array, covariance_type: str) -> Moments:
-        """Of dense rows about k anchors, shared among them by a mixture, by labels, or by an n × k matrix."""
         return mixtures.moments(self, source, anchors, covariance_type)
 
     def posterior(self, mixture: Gaussians, probabilities: DTypeLike | None = None) -> Posterior:
-        """What a mixture says of each dense row. `probabilities` is their type, if they are wanted."""
         return mixtures.posterior(self, mixture, probabilities)
 
 

@@ -1,11 +1,10 @@
 """One pass over an input, for the extremes that decide whether and how the kernels can take it."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ..arrays import Array
 from ..inputs import Csr
+from ..points import Extremes
 from . import pool
 from .compiler import kernel
 from .pool import claimed
@@ -13,13 +12,6 @@ from .rows import DenseRows, Rows, read_only
 from .simd import allocate, at, greatest, least, load_first, maximum, minimum, splat, sqrt
 
 _BLOCK = 1 << 15
-
-
-class Extremes(NamedTuple):
-    """Of the absolute values: the least that is not zero, and the greatest (NaN if any is)."""
-
-    least: float
-    greatest: float
 
 
 def extremes(values: Array) -> Extremes:

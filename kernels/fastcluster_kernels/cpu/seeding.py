@@ -59,7 +59,7 @@ class _Trials(NamedTuple):
 
 
 class Seeding:
-    """A growing set of centres, all of them rows. The first is drawn by weight alone."""
+    """Only on a small input does a call add more than one centre."""
 
     def __init__(self, points: Points, k: int, n_trials: int) -> None:
         n, weights = len(points), points.eligibility
@@ -80,11 +80,6 @@ class Seeding:
         self.chosen = self._chosen[:0]
 
     def extend(self, uniforms: Array) -> None:
-        """Add a centre for the first line of numbers in [0, 1) and, on a small input, for some more lines.
-
-        Each number draws a row with a chance of weight × squared distance. Of a line's rows, the one that
-        lowers the weighted sum of squared distances most is kept.
-        """
         points, screen, brief = self._points, self._screen, pool.is_brief(self._cost)
         extend = _extend if brief else _extend.__wrapped__  # type: ignore[attr-defined]
         uniforms, done = uniforms[: pool.BRIEF_STEPS if brief else 1], len(self.chosen)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ..arrays import Array, Labels
+from ..points import Means
 from . import pool
 from .compiler import inline, kernel
 from .pool import claimed, run
@@ -44,14 +45,6 @@ _STRIPE_ROWS = 16384
 _BLOCK = 4096
 
 
-class Means(NamedTuple):
-    """New centres, the sum of their squared moves, and how many clusters had no weight."""
-
-    centres: Array
-    squared_shift: float
-    n_empty: int
-
-
 class Sums(NamedTuple):
     """Rows, the sums that they move among, and how that work is shared.
 
@@ -66,8 +59,6 @@ class Sums(NamedTuple):
 
 
 class Totals:
-    """Per cluster: the weighted sum of its rows, their weight, and how many of them have any weight."""
-
     def __init__(self, n: int, d: int, k: int) -> None:
         width = pool.blocks(d, 4) * 4 + 2
         # Merging the stripes costs less than a look at each row's label.
@@ -87,21 +78,19 @@ class Totals:
         shares = min(k, pool.blocks(pool.threads_for(cost), n_stripes))
         return Sums(points.rows, points.given_weights, self._sums, shares, cost)
 
-    def add(self, points: Points, labels: Labels) -> None:
-        """Add rows to the clusters that they are labelled with."""
+    def add(self, points: Points, labels: Labels, losses: Array) -> float:
         transfer(self.sums_for(points, len(labels) // 2), np.full(len(labels), -1, np.int32), labels)
+        return points.weighted_sum(losses)
 
     def clear(self) -> None:
         self._sums[...] = 0
 
     def restart(self, clusters: Array, centres: Array, weights: Array) -> None:
-        """Let each of these clusters hold nothing but its centre, with a weight."""
         self._sums[:, clusters] = 0
         self._sums[0, clusters, 0, : centres.shape[1]] = centres * weights[:, None]
         self._sums[0, clusters, 0, _WEIGHT], self._sums[0, clusters, 0, _COUNT] = weights, weights > 0
 
     def means(self, previous: Array, *, on_sphere: bool) -> Means:
-        """Each cluster's mean, scaled to length 1 if `on_sphere`. One that has none stays at `previous`."""
         centres = np.empty_like(previous)
         return Means(centres, *average(self._sums, on_sphere, previous, centres, np.empty(len(centres))))
 

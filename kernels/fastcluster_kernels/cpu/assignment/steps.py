@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ...arrays import Array, Labels
+from ...points import Means, Steps
 from .. import pool
 from ..compiler import kernel
 from ..pool import claimed, run
 from ..rows import Centres, SparseRows, as_exact
-from ..totals import Means, Sums, average, transfer
+from ..totals import Sums, average, transfer
 from .plan import plan_search, reconsidered, search_once
 from .search import Search, load_centres, reassign
 
@@ -39,14 +40,6 @@ def _nearest_directly(tickets: Array, rows: SparseRows, centres: Centres, labels
                 least, labels[i] = squared, c
 
 
-class Steps(NamedTuple):
-    """How many steps were taken, the centres that the last one assigned rows to, and the means of those rows."""
-
-    taken: int
-    centres: Array
-    means: Means
-
-
 class _Room(NamedTuple):
     """For the means of the last two steps, and per centre its squared norm and its squared shift."""
 
@@ -56,10 +49,7 @@ class _Room(NamedTuple):
 
 
 class Assignment:
-    """Labels, bounds and cluster totals for centres that move a little at a time.
-
-    Later centres must lie no farther out than the rows or the first centres, as means of rows do.
-    """
+    """Keeps bounds, for centres that move a little at a time. Only on a small input does a call take many steps."""
 
     def __init__(self, points: Points, centres: Array, passes: int) -> None:
         self._points, (self._search, self._cost) = points, plan_search(points, centres, passes)
@@ -70,11 +60,6 @@ class Assignment:
         self.totals = points.totals(len(centres))
 
     def advance(self, centres: Array, *, at_most: int = 1, tolerance: float = 0.0) -> Steps:
-        """Assign the rows, and average each cluster.
-
-        On a small input this goes on from the means, for `at_most` steps, until a cluster is empty or the
-        squared shift is within `tolerance`.
-        """
         points, k, afresh = self._points, len(centres), self._previous is None
         step = _step if self._brief else _step.__wrapped__  # type: ignore[attr-defined]
         at_most = min(at_most, pool.BRIEF_STEPS) if self._brief and not points.outruns_sums else 1
@@ -91,7 +76,6 @@ class Assignment:
         return Steps(count, self._previous, Means(room.means[(count - 1) % 2], shift, n_empty))
 
     def move(self, indices: Array, labels: Array) -> None:
-        """Put some rows in other clusters, in the totals too."""
         self.labels[indices] = labels
         self._prepare_sums()
         transfer(self.totals.sums_for(self._points, len(indices)), self._followed, self.labels)

@@ -1,4 +1,4 @@
-"""A set of medoids among some points, and what changing it would do to the sum of distances."""
+"""Medoids on the CPU: which source of distances a pass uses, and how threads share it."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ... import swaps
 from ...arrays import Array
 from ...metrics import Metric
 from .. import host, pool
@@ -25,15 +26,15 @@ _WORTH_SCREENING = 3e7  # Pairs × features.
 _SHORTEST_CALL = 7e5  # Cycles.
 
 
-class Medoids:
-    """Up to k medoids, each in a *slot*. With no metric, `points` is a square matrix of distances."""
+class Medoids(swaps.Medoids):
+    """With no metric, `points` is a square matrix of distances."""
 
     def __init__(self, points: Points, metric: Metric | None, k: int) -> None:
         n, d = len(points), points.n_features
-        self._slots, self._count, self._everyone = np.zeros(k, np.uint32), 0, np.arange(n, dtype=np.uint32)
+        super().__init__(n, k)
+        self._everyone = np.arange(n, dtype=np.uint32)
         self._service = Service(np.full(n, np.inf), np.full(n, np.inf), *np.full((2, n), k, np.int32))
         self._unserved = Service(np.zeros(n), np.full(n, np.inf), *np.zeros((2, n), np.int32))
-        self._reach = 0.0
         self._screen: Screened | None = None
         self._exact: Source = Stored(points.rows.values)
         self._width, self._exact_cost = 0, 3.0
@@ -49,73 +50,27 @@ class Medoids:
                 assert isinstance(screen, FloatScreen | ByteScreen)
                 self._screen = Screened(screen, encode_rows(rows, self._everyone.view(np.int32), screen), formula)
                 self._judge = Direct(rows, formula, np.empty(0, np.int64), 0)
-
-    def __len__(self) -> int:
-        return len(self._everyone)
-
-    @property
-    def rows(self) -> Array:
-        """The medoid in each slot that is in use."""
-        return self._slots[: self._count].astype(np.intp)
+        self._shortest_call = max(2 * WIDTH, _SHORTEST_CALL / (n * self._exact_cost))
 
     @property
     def labels(self) -> Array:
-        """The slot of a medoid that is nearest to each point: after `reset`, the lowest."""
         return self._service.slots
 
     @property
     def distances(self) -> Array:
-        """From each point to its nearest medoid."""
         return self._service.nearest
 
-    def reset(self, rows: Array) -> None:
-        """Start again from these medoids, which may be fewer than k."""
-        self._slots[: len(rows)], self._count = rows, len(rows)
-        self._serve(-1)
-
-    def put(self, slot: int, row: int) -> None:
-        """Replace the medoid in a slot, or fill the next one."""
-        self._slots[slot], self._count = row, max(self._count, slot + 1)
-        self._serve(slot)
-
-    def first_improvement(self, candidates: Array) -> tuple[int, int] | None:
-        """The place of the first candidate that has a swap that lowers the cost, and the slot of its best."""
-        done, least = 0, max(2 * WIDTH, _SHORTEST_CALL / (len(self) * self._exact_cost))
-        while done < len(candidates):  # A call looks a few times as far as recent ones had to.
-            some = candidates[done : done + int(max(least, 4 * self._reach, 2 * done))]
-            changes, slots = self._score(self._service, some, self._count, 0.0, eager=True)
-            if changes[place := int((changes < 0).argmax())] < 0:
-                self._reach += (done + place - self._reach) / 4
-                return done + place, int(slots[place])
-            done += len(some)
-        return None
-
-    # In the next three, values that are not the least, or are above `bar`, may be only lower bounds.
-
-    def swaps(self, candidates: Array) -> tuple[Array, Array]:
-        """How each candidate's best swap changes the cost, with a bar of 0, and the slot of that swap."""
-        return self._score(self._service, candidates, self._count, 0.0)
-
-    def additions(self, candidates: Array, bar: float = 0.0) -> Array:
-        """How each candidate changes the cost as one more medoid."""
-        return self._score(self._service, candidates, 0, bar)[0]
-
     def totals(self, members: Array | None = None) -> Array:
-        """Each member's sum of distances from all the members, which by default are all the points."""
         points = self._everyone if members is None else members.astype(np.uint32)
-        return self._score(self._unserved, points, 1, np.inf, points)[0]
+        return self._changes(self._unserved, points, points, 1, np.inf, eager=False)[0]
 
-    def _score(
-        self,
-        service: Service,
-        candidates: Array,
-        n_slots: int,
-        bar: float,
-        points: Array | None = None,
-        *,
-        eager: bool = False,
+    def _score(self, candidates: Array, n_slots: int, bar: float, *, eager: bool = False) -> tuple[Array, Array]:
+        return self._changes(self._service, self._everyone, candidates, n_slots, bar, eager=eager)
+
+    def _changes(
+        self, service: Service, points: Array, candidates: Array, n_slots: int, bar: float, *, eager: bool
     ) -> tuple[Array, Array]:
-        m, points = len(candidates), self._everyone if points is None else points
+        m = len(candidates)
         job = Scoring(points, candidates.astype(np.uint32), n_slots, np.full(m, np.inf), np.empty(m, np.int32))
         sources: tuple[Source, Direct | None]
         if self._screen and points is self._everyone:
@@ -136,6 +91,4 @@ class Medoids:
         source, medoids = self._judge if self._screen else self._exact, self._slots[: self._count]
         cost = len(self) * self._exact_cost * (LANES + (self._count if slot < 0 else 2))
         size = pool.blocks(len(self), 2 * pool.threads_for(cost) + int(cost / 1e8))
-        pool.run(
-            serve, pool.blocks(len(self), size), cost, source, self._service, medoids, int(slot), size, self._width
-        )
+        pool.run(serve, pool.blocks(len(self), size), cost, source, self._service, medoids, slot, size, self._width)

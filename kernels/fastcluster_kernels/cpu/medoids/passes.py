@@ -5,14 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Array
+from ...swaps import NO_GAIN
 from ..compiler import inline, kernel
 from ..pool import claimed
 from ..screens.panel import CHUNK
 from ..simd import allocate, at, bits, convert, load, maximum, minimum, store, store_first, where
 from ..tile import WIDTH
 from .sources import Direct, Source
-
-_NO_GAIN = 1 - 2.0**-40  # A smaller gain could be rounding, and swaps could then go in circles.
 
 
 class Service(NamedTuple):
@@ -107,7 +106,7 @@ def _score(source: Source, service: Service, job: Scoring, begin: int, end: int,
             losses = load(totals, (v, m, 0), zero)
             loss, slot = minimum(losses, loss), where(losses < loss, m, slot)
         c = begin + v * lanes
-        store_first(job.changes, c, where((loss > gains * _NO_GAIN) & (loss < gains), 0, loss - gains), end - c)
+        store_first(job.changes, c, where((loss > gains * NO_GAIN) & (loss < gains), 0, loss - gains), end - c)
         store_first(job.slots, c, convert(slot, np.int32), end - c)
 
 

@@ -22,12 +22,14 @@ BATCH = 12
 FARTHEST = 1e290
 """A squared distance that overflows counts as this."""
 
+_WIDEST = 1e4  # Standard deviations.
+
 
 class Components(NamedTuple):
     """Gaussians, laid out for the tile.
 
     `panels[c, p, j]` holds row j of six columns of a triangular factor. The first panel takes the remainder,
-    since its columns are the shortest. Tied means are whitened, about `origin`.
+    since its columns are the shortest. Tied means are whitened once, about `origin`, unless that would cost digits.
     """
 
     kind: int
@@ -38,7 +40,7 @@ class Components(NamedTuple):
     origin: Array
 
     @classmethod
-    def of(cls, mixture: Gaussians, origin: Array) -> "Components":
+    def of(cls, mixture: Gaussians) -> "Components":
         (k, d), kind, means = mixture.means.shape, _KINDS[mixture.covariance_type], mixture.means
         padded, scales, panels = np.arange(k + -k % BATCH) % k, np.empty((0, d)), np.empty((0, 0, d, DEPTH))
         if kind in (DIAG, SPHERICAL):
@@ -47,8 +49,10 @@ class Components(NamedTuple):
             factors = mixture.factors.reshape(-1, d, d)
             columns = np.concatenate([np.zeros((len(factors), d, -d % DEPTH)), factors], axis=2)
             panels = np.ascontiguousarray(columns.reshape(len(factors), d, -1, DEPTH).swapaxes(1, 2))
+        origin = means[mixture.weights.argmax()]
         if kind == TIED:
-            means = np.einsum("ci,ij->cj", means - origin, mixture.factors)
+            whitened = np.einsum("ci,ij->cj", means - origin, mixture.factors)
+            kind, means = (TIED, whitened) if np.abs(whitened).max() < _WIDEST else (FULL, means)
         return cls(kind, mixture.log_peaks(), means[padded], scales, panels, origin[None])
 
     @classmethod
@@ -71,7 +75,7 @@ def squared_distances(components: Components, tiles: Array, shares: Array) -> No
             _subtract(tiles[t], components.means, c, gaps)
             squares = zero
             for panel in range(components.panels.shape[1]):
-                a, b, e, f, g, h = _whitened(gaps, components.panels, c, panel)
+                a, b, e, f, g, h = _whitened(gaps, components.panels, c % len(components.panels), panel)
                 squares += fma(a, a, fma(b, b, e * e)) + fma(f, f, fma(g, g, h * h))
             store(shares, (c, t * LANES), squares)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Array
-from ...gaussians import Moments, has_matrices
+from ...gaussians import Moments, has_matrices, mirrored
 from ..compiler import inline
 from ..queues import STEP, enqueue
 from ..simd import allocate, at, fma, greatest, load, maximum, splat, store, total
@@ -41,8 +41,7 @@ class Sums(NamedTuple):
     def merged(self, covariance_type: str, d: int, log_likelihood: float) -> Moments:
         firsts, seconds = self.firsts.sum(axis=0)[..., :d].swapaxes(0, 1)
         if has_matrices(covariance_type):
-            upper = self.products.sum(axis=0)[:, :d, :d]
-            seconds = np.where(np.arange(d)[:, None] <= np.arange(d), upper, upper.mT)
+            seconds = mirrored(self.products.sum(axis=0)[:, :d, :d])
         seconds = seconds[0] if covariance_type == "tied" else seconds
         return Moments(self.counts.sum(axis=0), firsts, seconds, log_likelihood)
 

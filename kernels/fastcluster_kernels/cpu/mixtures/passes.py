@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ...arrays import Array
-from ...gaussians import Gaussians, Moments, Posterior, has_matrices
+from ...gaussians import Gaussians, Moments, Posterior, check_log_likelihood, has_matrices
 from .. import pool
 from ..compiler import inline, kernel
 from ..pool import claimed
 from ..queues import STEP
 from ..rows import read_only
 from ..simd import LANES, allocate, at, convert, load_first, minimum, store
-from .densities import BATCH, FARTHEST, Components, exponentiate, squared_distances
+from .densities import BATCH, Components, exponentiate, squared_distances
 from .moments import RUN, Sums, add_moments
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ class _PerRow(NamedTuple):
 def moments(points: Points, source: Gaussians | Array, anchors: Array, covariance_type: str) -> Moments:
     (k, d), components, given = anchors.shape, Components.none(), _PerRow.none()
     if isinstance(source, Gaussians):
-        components = Components.of(source, points.origin)
+        components = Components.of(source)
     elif source.ndim == 1:
         given = given._replace(labels=source.astype(np.intp))
     else:
@@ -54,7 +54,7 @@ def moments(points: Points, source: Gaussians | Array, anchors: Array, covarianc
 
 
 def posterior(points: Points, mixture: Gaussians, probabilities: DTypeLike | None) -> Posterior:
-    n, k, components = len(points), len(mixture.means), Components.of(mixture, points.origin)
+    n, k, components = len(points), len(mixture.means), Components.of(mixture)
     shares = np.empty((0 if probabilities is None else n, k), probabilities)
     out = _PerRow.none()._replace(labels=np.empty(n, np.intp), log_densities=np.empty(n))
     out = out._replace(shares=shares) if shares.dtype == np.float64 else out._replace(narrow_shares=shares)
@@ -74,9 +74,7 @@ def _run(
         count = min(n - first, run * n_stripes)
         job = values, weights, components, per_row, sums, logs
         pool.run(_pass, pool.blocks(count, run), count * row_cost, *job, k, first, run, size)
-    if logs.min() < -FARTHEST / 1e20:
-        raise ValueError("A row is so far from every component that its log density overflows: rescale the data.")
-    return float(logs.sum())
+    return check_log_likelihood(logs.sum())
 
 
 @kernel

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import math
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ...arrays import Array
 from ...metrics import Metric
+from ...reaches import gaussian_window, grid_for, padded_radius
 from .. import pool
+from ..serial import number_by_first_row
 from .components import components
 from .gauges import rank_within, to_distances
 from .geometry import Geometry
@@ -97,7 +98,7 @@ class Index:
         return self._by_row(weigh.totals >= least)
 
     def components(self, radius: float, members: Array) -> Array:
-        """For each member, a row that stands for all the members that steps within a radius lead to; else -1."""
+        """Labels for the sets of members that steps within a radius join, in the order of their first rows; else -1."""
         found = np.full(len(self), -1, np.int32)
         if members.any():
             tree = self._tree_for(members)
@@ -107,7 +108,7 @@ class Index:
                 members[tree.order],
             )
             found[tree.order] = np.where(roots == ABSENT, -1, tree.order[roots])
-        return found
+        return number_by_first_row(found)
 
     def least_labels(self, radius: float, labels: Array, asked: Array | None = None) -> Array:
         """The least label within a radius of each query, or of those `asked`; else -1. Label -1 is none."""
@@ -140,22 +141,18 @@ class Index:
         reachability[ordering], predecessors[ordering] = values, np.where(sources < 0, -1, self._tree.order[sources])
         return ordering, self._by_row(cores), reachability, predecessors
 
-    def window_means(self, centres: Points, bandwidth: float, *, gaussian: bool) -> tuple[Array, Array, Array]:
-        """The mean of a flat or Gaussian window at each centre, its weight, and whether it holds a point.
+    def window_means(self, centres: Any, bandwidth: float, *, gaussian: bool) -> tuple[Array, Array, Array]:
+        """The mean of a flat or Gaussian window at each of some `Points`, its weight, and whether it holds a point.
 
         The index must be Euclidean and `direct`.
         """
         tree, m = self._geometry.tree(centres), len(centres)
         space, everyone = self._geometry.space(self._tree, tree, centres), np.arange(m, dtype=np.uint32)
-        means, grid = (
-            np.empty((m, centres.n_features + 1)),
-            2.0 ** (math.frexp(bandwidth)[1] + 10) if bandwidth else 0.0,
-        )
+        means, grid = np.empty((m, centres.n_features + 1)), grid_for(bandwidth)
         if gaussian:
-            # Weights are relative to the nearest point's. Those left out sum to less than its rounding.
-            nearest, decay = KNearest.of(m, 1, kept=0), -0.5 / bandwidth / bandwidth
+            nearest = KNearest.of(m, 1, kept=0)
             walk(space, nearest, everyone)
-            window = WindowMean((38 + math.log(len(self))) / -decay, decay, grid, nearest.last, np.empty((0, 0)), means)
+            window = WindowMean(*gaussian_window(bandwidth, len(self)), grid, nearest.last, np.empty((0, 0)), means)
         else:
             window = WindowMean(self._rank(bandwidth), 0.0, grid, np.empty(0), self._node_sums, means)
         walk(space, window, everyone, nearest_first=False)
@@ -193,9 +190,7 @@ class Index:
         return sums
 
     def _rank(self, radius: float) -> float:
-        # Unit vectors round, which must not put a pair that is exactly on the boundary outside it.
-        slack = {"cosine": 1e-15 * np.sqrt(min(radius, 2)), "haversine": 5e-16}.get(self._metric.name, 0)
-        return rank_within(self._geometry.gauge, float(radius + slack))
+        return rank_within(self._geometry.gauge, padded_radius(radius, self._metric))
 
     def _pairs_are_rare(self, radius: float, least: float) -> bool:
         """Whether a sample shows that most queries would not stop early, and that few pairs pass a screen."""

@@ -1,0 +1,172 @@
+"""What algorithms may ask of a data set, whichever backend holds it.
+
+Arrays the size of a model, such as centres, go in and out as NumPy. Results with an entry per row stay on the backend.
+"""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from .arrays import Array, Labels
+from .gaussians import Gaussians, Moments, Posterior
+
+
+class Extremes(NamedTuple):
+    """Of the absolute values: the least that is not zero, and the greatest (NaN if any is)."""
+
+    least: float
+    greatest: float
+
+
+class Means(NamedTuple):
+    """New centres, the sum of their squared moves, and how many clusters had no weight."""
+
+    centres: Array
+    squared_shift: float
+    n_empty: int
+
+
+class Steps(NamedTuple):
+    """How many steps were taken, the centres that the last one assigned rows to, and the means of those rows."""
+
+    taken: int
+    centres: Array
+    means: Means
+
+
+class Totals(Protocol):
+    """Per cluster: the weighted sum of its rows, their weight, and how many of them have any weight."""
+
+    @property
+    def weights(self) -> Array: ...
+
+    @property
+    def counts(self) -> Array: ...
+
+    def add(self, points: Any, labels: Labels, losses: Array) -> float:
+        """Add rows to the clusters that they are labelled with. Returns the weighted sum of their losses."""
+
+    def restart(self, clusters: Array, centres: Array, weights: Array) -> None:
+        """Let each of these clusters hold nothing but its centre, with a weight."""
+
+    def means(self, previous: Array, *, on_sphere: bool) -> Means:
+        """Each cluster's mean, scaled to length 1 if `on_sphere`. One that has none stays at `previous`."""
+
+
+class Assignment(Protocol):
+    """Labels and cluster totals for centres that lie no farther out than the rows or the first centres."""
+
+    labels: Labels
+
+    @property
+    def totals(self) -> Totals: ...
+
+    def advance(self, centres: Array, *, at_most: int = 1, tolerance: float = 0.0) -> Steps:
+        """Assign the rows, and average each cluster.
+
+        This may go on from the means for `at_most` steps, until a cluster is empty or the squared shift is
+        within `tolerance`.
+        """
+
+    def move(self, indices: Array, labels: Array) -> None:
+        """Put some rows in other clusters, in the totals too."""
+
+
+class Seeding(Protocol):
+    """A growing set of centres, all of them rows. The first is drawn by weight alone."""
+
+    chosen: Array
+
+    def extend(self, uniforms: Array) -> None:
+        """Add a centre for the first line of numbers in [0, 1), and perhaps for some more lines.
+
+        Each number draws a row with a chance of weight × squared distance. Of a line's rows, the one that
+        lowers the weighted sum of squared distances most is kept.
+        """
+
+
+class Points(ABC):
+    """Checked rows and their weights. Centres are C-contiguous float64, and of length 1 if `spherical`."""
+
+    backend: ClassVar[str]
+    dtype: np.dtype[Any]
+    spherical: bool
+
+    def __init__(self, shape: tuple[int, ...], weights: Array, extremes: Extremes) -> None:
+        (self._n, self.n_features), self.given_weights, self.extremes = shape, weights, extremes
+
+    def __len__(self) -> int:
+        return self._n
+
+    @cached_property
+    def weights(self) -> Array:
+        return self.given_weights if len(self.given_weights) else np.ones(self._n)
+
+    @cached_property
+    def eligibility(self) -> Array:
+        """The weights with which rows may become centres. Under cosine, a zero row never does."""
+        return self.weights * self._have_directions() if self.spherical else self.weights
+
+    @cached_property
+    def origin(self) -> Array:
+        """A point amid the rows. A screen's error grows with the distance from it."""
+        sample = self.dense(np.arange(0, self._n, self._n // 64 + 1))
+        squares = np.square(sample - sample.sum(axis=0) / len(sample)).sum(axis=1)
+        inliers = sample[squares <= 4 * squares.sum() / len(sample)]
+        return np.asarray(inliers.sum(axis=0) / len(inliers))
+
+    def take(self, indices: Array, *, weighted: bool = True) -> Self:
+        """Some of the rows, with or without their weights."""
+        weights = self.given_weights[indices] if weighted and len(self.given_weights) else np.empty(0)
+        taken = self._taken(indices, weights)
+        taken.origin = self.origin
+        return taken
+
+    @abstractmethod
+    def _taken(self, indices: Array, weights: Array) -> Self: ...
+
+    @abstractmethod
+    def _have_directions(self) -> Array: ...
+
+    @abstractmethod
+    def dense(self, indices: Array) -> Array:
+        """Some of the rows, as centres."""
+
+    @abstractmethod
+    def nearest(self, centres: Array) -> Labels:
+        """The nearest centre to each row."""
+
+    @abstractmethod
+    def squared_distances(self, centres: Array, labels: Labels) -> Array:
+        """From each row to the centre that it is labelled with, in float64."""
+
+    @abstractmethod
+    def weighted_sum(self, values: Array) -> float:
+        """Of a value per row."""
+
+    @abstractmethod
+    def mean_variance(self) -> float:
+        """The unweighted variance of a feature, on average."""
+
+    @abstractmethod
+    def assignment(self, centres: Array, *, passes: int) -> Assignment:
+        """Start assigning rows and averaging them, from these centres on, at most `passes` times."""
+
+    @abstractmethod
+    def seeding(self, k: int, n_trials: int) -> Seeding:
+        """Start choosing k centres among the rows, trying `n_trials` at a time."""
+
+    @abstractmethod
+    def totals(self, k: int) -> Totals:
+        """Start empty sums for k clusters, of these rows or of some that are taken from them."""
+
+    @abstractmethod
+    def moments(self, source: Gaussians | Array, anchors: Array, covariance_type: str) -> Moments:
+        """Of dense rows about k anchors, shared among them by a mixture, by labels, or by an n × k matrix."""
+
+    @abstractmethod
+    def posterior(self, mixture: Gaussians, probabilities: DTypeLike | None = None) -> Posterior:
+        """What a mixture says of each dense row. `probabilities` is their type, if they are wanted."""
