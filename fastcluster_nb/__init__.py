@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fastcluster_kernels import config_context, get_config, set_config
 
+    from . import metrics
     from .density import (
         DBSCAN,
         HDBSCAN,
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
     from .medoids import KMedoids
     from .mixtures import GaussianMixture
     from .modes import KModes, KPrototypes
+    from .saving import load, save
+    from .selection import select_k
 
 __version__ = "0.1.0"
 __all__ = [
@@ -48,16 +51,22 @@ __all__ = [
     "get_config",
     "k_means",
     "kmeans_plusplus",
+    "load",
     "mean_shift",
+    "metrics",
+    "save",
+    "select_k",
     "set_config",
 ]
 
 # Each name is imported when first used, so that the command line's help does not wait for Numba.
-_FAMILIES = ("kmeans", "mixtures", "density", "medoids", "modes", "lvq")
+_FAMILIES = ("kmeans", "mixtures", "density", "medoids", "modes", "lvq", "selection", "saving")
 _HOMES = ("fastcluster_kernels", *(f"{__name__}.{family}" for family in _FAMILIES))
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("metrics", "plot"):
+        return import_module(f".{name}", __name__)
     for home in map(import_module, _HOMES if name in __all__ else ()):
         if name in home.__all__:
             return getattr(home, name)

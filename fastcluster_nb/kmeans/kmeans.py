@@ -1,12 +1,13 @@
 """The `KMeans` estimator."""
 
+from collections.abc import Iterator
 from typing import Any, Self
 
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
 from fastcluster_kernels.arrays import Matrix
-from fastcluster_kernels.dispatch import follows_data
+from fastcluster_kernels.dispatch import Points, follows_data
 
 from ..progress import progress
 from ..validation import Seed, check_flag, check_option
@@ -89,8 +90,20 @@ class KMeans(BaseKMeans):
     def fit(self, X: Matrix, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster X, an array, data frame or sparse matrix of shape (n_samples, n_features). `y` is ignored."""
         X, points = self._prepare_fit(X, sample_weight)
-        random, tolerance = check_random_state(self.random_state), self._tolerance(points)
-        best = None
+        self._fit(X, points, self._tolerance(points))
+        warn_if_fewer(self.labels_, int(self.n_clusters))
+        return self
+
+    def _for_each_k(self, X: Matrix, counts: list[int]) -> Iterator[Self]:
+        """Fit with each number of clusters, of which the last is the greatest. The rows are prepared once."""
+        X, points = self.set_params(n_clusters=counts[-1])._prepare_fit(X, None)
+        tolerance = self._tolerance(points)
+        for k in counts:
+            self.set_params(n_clusters=k)._fit(X, points, tolerance)
+            yield self
+
+    def _fit(self, X: Matrix, points: Points, tolerance: float) -> None:
+        random, best = check_random_state(self.random_state), None
         with progress("KMeans", self.verbose) as report:
             for _ in range(self._n_starts(default=10)):
                 start = self._start(X, points, random, report)
@@ -101,8 +114,6 @@ class KMeans(BaseKMeans):
                     best, best_n_iter = partition, n_iter
         assert best is not None
         (self.cluster_centers_, self.labels_, self.inertia_), self.n_iter_ = best, best_n_iter
-        warn_if_fewer(self.labels_, int(self.n_clusters))
-        return self
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

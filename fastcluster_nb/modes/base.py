@@ -16,7 +16,7 @@ from fastcluster_kernels.categories import Prototypes
 from fastcluster_kernels.dispatch import at_most_threads, on_cpu
 
 from ..progress import Report, progress
-from ..validation import check_integer, check_jobs, check_verbose, require
+from ..validation import Seed, check_integer, check_jobs, check_verbose, require
 from . import seeding
 from .alternation import Partition, alternate
 from .coding import Coding
@@ -25,7 +25,6 @@ from .tables import Table
 
 Data: TypeAlias = Any
 """An array, a list of rows, or a pandas or polars data frame."""
-Seed: TypeAlias = int | np.random.RandomState | None
 
 
 class BaseModes(ClusterMixin, BaseEstimator):  # type: ignore[misc]

@@ -9,7 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 from fastcluster_kernels.arrays import Array, Labels
 from fastcluster_kernels.dispatch import at_most_threads, on_cpu
 
-from .base import BaseModes, Data, Seed
+from ..validation import Seed
+from .base import BaseModes, Data
 from .coding import Coding
 
 

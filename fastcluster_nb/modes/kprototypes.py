@@ -12,8 +12,8 @@ from fastcluster_kernels.arrays import Array, Labels
 from fastcluster_kernels.categories import Records
 from fastcluster_kernels.dispatch import at_most_threads, on_cpu
 
-from ..validation import check_number, require
-from .base import BaseModes, Data, Seed, as_columns, check_dissimilarity
+from ..validation import Seed, check_number, require
+from .base import BaseModes, Data, as_columns, check_dissimilarity
 from .coding import Coding
 from .reading import read
 from .tables import Table
