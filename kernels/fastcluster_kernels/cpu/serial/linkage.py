@@ -56,6 +56,23 @@ def size_of(merges: Merges, node: int) -> int:
     return int(at(merges.sizes, node - n)) if node >= n else 1
 
 
+def subtrees(children: Array, made: Array) -> Array:
+    """For each row, the highest node above it all of whose merges are among those `made`."""
+    tops, whole = np.arange(2 * len(children) + 1), np.concatenate([np.ones(len(children) + 1, bool), made])
+    _climb(np.array(children, np.int64, order="C"), whole, tops)
+    return tops[: len(children) + 1]
+
+
+@kernel
+def _climb(children: Array, whole: Array, tops: Array) -> None:
+    n = len(children) + 1
+    for i in range(n - 1):
+        whole[n + i] &= whole[children[i, 0]] & whole[children[i, 1]]
+    for i in range(n - 2, -1, -1):
+        if whole[n + i]:
+            tops[children[i, 0]] = tops[children[i, 1]] = tops[n + i]
+
+
 def number_by_first_row(sets: Array) -> Array:
     """Labels from 0, in the order that each set's number first occurs. Negative numbers stay."""
     labels = sets.astype(np.intp)
