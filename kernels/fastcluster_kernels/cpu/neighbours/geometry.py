@@ -9,7 +9,7 @@ import numpy as np
 from ...arrays import Array
 from ...metrics import Metric
 from .. import host, pool
-from ..compiler import kernel
+from ..compiler import inline, kernel
 from ..pool import claimed
 from ..rows import DenseRows, factor_of
 from ..screens import ByteScreen, FloatScreen, encode_rows, scale_for
@@ -39,7 +39,10 @@ class Geometry:
         has_zeros = points.spherical and not all(each.rows.factors.all() for each in both)
         worthwhile = d > _SKETCH and len(points) * len(both[-1]) * d > _WORTH_SCREENING
         self._screened = metric.is_euclidean and not direct and (worthwhile or has_zeros)
-        self._basis = _principal_directions(points) if self._screened else np.empty((0, _SKETCH))
+        self.basis = _principal_directions(points) if self._screened else np.empty((0, _SKETCH))
+        self.origin = points.origin if self._screened else np.empty(0)
+        # How far rounding can move a coordinate of the tree.
+        self.blur = 2.0**-46 * d * np.sqrt(d) * points.extremes.greatest if self._screened else 0.0
         self._narrow = any(each.dtype == np.float32 for each in both)
         self._in_bytes: bool | None = None
         self._screens: dict[Points, FloatScreen | ByteScreen] = {}
@@ -55,11 +58,10 @@ class Geometry:
             columns[:, :n] = across * np.cos(longitudes), across * np.sin(longitudes), np.sin(latitudes)
         else:
             columns = new_columns(_SKETCH if self._screened else d, n)
-            origin = self._points.origin if self._screened else np.empty(0)
-            pool.run(_fill_columns, pool.blocks(n, _BLOCK), 4 * n * d, dense, order, origin, self._basis, columns)
+            pool.run(_fill_columns, pool.blocks(n, _BLOCK), 4 * n * d, dense, order, self.origin, self.basis, columns)
         tree = build(columns, order, SCREENED_LEAF if self._screened else DIRECT_LEAF)
-        if self._screened:  # Make room for the rounding of the projection.
-            tree.boxes[...] += np.array([-1, 1]) * (2.0**-46 * d * np.sqrt(d) * self._points.extremes.greatest)
+        if self._screened:
+            tree.boxes[...] += np.array([-self.blur, self.blur])
         return tree
 
     def space(self, tree: Tree, queries: Tree, query_points: Points) -> Space:
@@ -112,14 +114,17 @@ def _bytes_pay(points: Points, tree: Tree, n_queries: int) -> bool:
 
 @kernel
 def _fill_columns(tickets: Array, rows: DenseRows, order: Array, origin: Array, basis: Array, columns: Array) -> None:
-    """Store the rows by column: as they are, or centred and projected on a basis if there is one."""
-    sketch = on_stack(np.float64, 1, _SKETCH)
     for block in claimed(tickets):
         for position in range(block * _BLOCK, minimum((block + 1) * _BLOCK, len(order))):
-            i, sums = at(order, position), splat(0.0, _SKETCH)
-            factor = factor_of(rows.factors, i)
-            for j in range(len(basis)):
-                sums = fma(load(basis, (j, 0), _SKETCH), at(rows.values, (i, j)) * factor - origin[j], sums)
-            store(sketch, 0, sums)
-            for j in range(len(columns)):
-                columns[j, position] = at(sketch, j) if len(basis) else at(rows.values, (i, j)) * factor
+            place_row(rows, at(order, position), origin, basis, columns, position)
+
+
+@inline
+def place_row(rows: DenseRows, i: int, origin: Array, basis: Array, columns: Array, position: int) -> None:
+    """Store a row by column: as it is, or centred and projected on a basis if there is one."""
+    sketch, sums, factor = on_stack(np.float64, 1, _SKETCH), splat(0.0, _SKETCH), factor_of(rows.factors, i)
+    for j in range(len(basis)):
+        sums = fma(load(basis, (j, 0), _SKETCH), at(rows.values, (i, j)) * factor - origin[j], sums)
+    store(sketch, 0, sums)
+    for j in range(len(columns)):
+        columns[j, position] = at(sketch, j) if len(basis) else at(rows.values, (i, j)) * factor

@@ -25,9 +25,13 @@ class Merges(NamedTuple):
 def single_linkage(n: int, pairs: Array, weights: Array) -> Merges:
     """Kruskal's algorithm on edges among n rows. What they leave apart merges last, at infinite height."""
     order = np.argsort(weights)
+    return link_in_order(n, pairs.take(order, axis=0), weights[order])
+
+
+def link_in_order(n: int, pairs: Array, heights: Array) -> Merges:
+    """Merge the clusters of each pair of rows in turn, unless they are one already."""
     merges = Merges(np.empty((n - 1, 2), np.int64), np.empty(n - 1), np.empty(n - 1, np.int64))
-    parents, nodes = np.arange(n, dtype=np.int32), np.arange(n)
-    _link(pairs.take(order, axis=0).astype(np.int32, copy=False), weights[order], parents, nodes, merges)
+    _link(pairs.astype(np.int32, copy=False), heights, np.arange(n, dtype=np.int32), np.arange(n), merges)
     return merges
 
 

@@ -1,0 +1,82 @@
+"""Linkage in a matrix of distances: one that is given, or a smaller one among clusters that formed without it."""
+
+import numpy as np
+
+from fastcluster_kernels.arrays import Array
+from fastcluster_kernels.hierarchies import (
+    Groups,
+    Journal,
+    ListedClusters,
+    Merges,
+    Triangle,
+    merge_in_matrix,
+    prim,
+    single_linkage,
+)
+
+from ..memory import check_room
+from ..progress import Report
+from .distances import Rows
+
+_WORTH_LISTING = 1500  # Rows. Below this, the whole matrix takes less time than lists of neighbours.
+_BEST_SHRINKAGE = 8  # Lists seldom leave fewer clusters than one for so many rows.
+
+
+def from_matrix(triangle: Triangle, method: str, report: Report, *, overwrite: bool) -> Merges:
+    n = len(triangle.starts)
+    if method == "single":
+        return single_linkage(n, *prim(triangle))
+    if not overwrite:
+        check_room(4 * n * n, "A copy of the distances", "Pass them condensed with preserve_input=False, or the rows.")
+        triangle = triangle.duplicate()
+    return _finish(triangle, np.arange(n), np.ones(n), method, Journal.of(n), report)
+
+
+def from_rows(rows: Rows, method: str, report: Report) -> Merges:
+    """Complete, average or weighted linkage.
+
+    No union is nearer to a cluster than both its parts were, so mutual nearest neighbours can merge in any order.
+    Those that lists of neighbours reveal go first, and only the clusters that remain need a matrix.
+    """
+    n, journal = len(rows), Journal.of(len(rows))
+    if rows.metric and n >= _WORTH_LISTING:
+        _check_room(n // _BEST_SHRINKAGE, n, method)
+        order, groups, names, sizes = _merge_neighbours(rows, method, journal, report)
+    else:
+        order = names = np.arange(n)
+        groups, sizes = Groups(order, np.arange(n + 1), np.ones(n), method == "complete"), np.ones(n)
+    _check_room(len(names), n, method)
+    triangle = Triangle.zeros(len(names))
+    for top, left, block in rows.upper_blocks(order):
+        triangle.gather_block(groups, top, left, block)
+        report("distances", left * left // 2 + top * block.shape[1], len(order) ** 2 // 2)
+    return _finish(triangle, names, sizes, method, journal, report)
+
+
+def _merge_neighbours(rows: Rows, method: str, journal: Journal, report: Report) -> tuple[Array, Groups, Array, Array]:
+    report("neighbours", 0, len(rows) - 1)
+    k, names, sizes = int(np.clip(len(rows) // 600, 12, 64)), np.arange(len(rows)), np.ones(len(rows))
+    neighbours, distances = rows.measure.neighbourhoods(rows.X).nearest(k)
+    firsts = neighbours[:, 0]
+    is_copy = (firsts != names) & (firsts[firsts] == firsts)
+    if is_copy.any():  # Duplicates would fill the lists, so the first of each kind stands for them all.
+        journal.extend(firsts[is_copy], names[is_copy], 0)
+        names, sizes = names[~is_copy], (sizes + np.bincount(firsts[is_copy], minlength=len(rows)))[~is_copy]
+        neighbours, distances = rows.measure.neighbourhoods(rows.X[names]).nearest(min(k, len(names)))
+    clusters = ListedClusters(neighbours, distances, names, sizes, method, journal)
+    while clusters.merge_mutual_pairs():
+        report("neighbours", journal.n_merges, len(rows) - 1)
+    order, *groups = clusters.groups()
+    return names[order], *groups  # type: ignore[return-value]
+
+
+def _finish(triangle: Triangle, names: Array, sizes: Array, method: str, journal: Journal, report: Report) -> Merges:
+    for _ in merge_in_matrix(triangle, names, sizes, method, journal):
+        report("merging", journal.n_merges, len(journal.heights))
+    return journal.as_found() if method in ("centroid", "median") else journal.by_height()
+
+
+def _check_room(n_clusters: int, n: int, method: str) -> None:
+    what = f"The distances for {method} linkage of {n:,} rows, among {n_clusters:,} clusters or more,"
+    way_out = "Ward and single linkage need no matrix; or give AgglomerativeClustering a connectivity, or use Birch."
+    check_room(4 * n_clusters**2, what, way_out)
