@@ -7,7 +7,9 @@ import numpy as np
 from ...arrays import Array
 from ..compiler import inline, kernel
 from ..disjoint_sets import find
-from ..simd import at, maximum, minimum
+from ..simd import at, maximum, minimum, prefetch
+
+_AHEAD = 8  # The edges whose sets are being fetched.
 
 
 class Merges(NamedTuple):
@@ -31,27 +33,32 @@ def single_linkage(n: int, pairs: Array, weights: Array) -> Merges:
 def link_in_order(n: int, pairs: Array, heights: Array) -> Merges:
     """Merge the clusters of each pair of rows in turn, unless they are one already."""
     merges = Merges(np.empty((n - 1, 2), np.int64), np.empty(n - 1), np.empty(n - 1, np.int64))
-    _link(pairs.astype(np.int32, copy=False), heights, np.arange(n, dtype=np.int32), np.arange(n), merges)
+    parents, tops = np.arange(n, dtype=np.int32), np.ones((n, 2), np.uint32)  # Each set's node, and its size.
+    tops[:, 0] = parents
+    _link(pairs.astype(np.int32, copy=False), heights, parents, tops, merges)
     return merges
 
 
 @kernel
-def _link(pairs: Array, weights: Array, parents: Array, nodes: Array, merges: Merges) -> None:
+def _link(pairs: Array, weights: Array, parents: Array, tops: Array, merges: Merges) -> None:
     count = 0
     for edge in range(len(pairs) + len(parents)):
         if count == len(merges.heights):
             return
         listed = edge < len(pairs)
+        for end in range(2 * edge, 2 * edge + 2 if edge + 2 * _AHEAD < len(pairs) else 0):
+            prefetch(parents, at(pairs, end + 4 * _AHEAD))
+            parent = at(parents, at(pairs, end + 2 * _AHEAD))
+            prefetch(parents, parent)
+            prefetch(tops, 2 * parent)
         a = find(parents, at(pairs, 2 * edge) if listed else 0)
         b = find(parents, at(pairs, 2 * edge + 1) if listed else edge - len(pairs))
         if a != b:
-            left, right = minimum(nodes[a], nodes[b]), maximum(nodes[a], nodes[b])
-            merges.children[count, 0], merges.children[count, 1] = left, right
-            merges.heights[count] = weights[edge] if listed else np.inf
-            merges.sizes[count] = size_of(merges, left) + size_of(merges, right)
-            if size_of(merges, nodes[a]) < size_of(merges, nodes[b]):
-                a, b = b, a
-            parents[b], nodes[a], count = a, len(parents) + count, count + 1
+            left, right, p, q = at(tops, 2 * a), at(tops, 2 * b), at(tops, 2 * a + 1), at(tops, 2 * b + 1)
+            merges.children[count, 0], merges.children[count, 1] = minimum(left, right), maximum(left, right)
+            merges.heights[count], merges.sizes[count] = weights[edge] if listed else np.inf, p + q
+            root = b if p < q else a
+            parents[a + b - root], tops[root, 0], tops[root, 1], count = root, len(parents) + count, p + q, count + 1
 
 
 @inline

@@ -1,0 +1,13 @@
+import pytest
+
+from fastcluster_kernels.hierarchies import Centroids
+from fastcluster_nb.hierarchical import centroids, matrices
+
+
+@pytest.fixture(params=["small", "large"])
+def path(request, monkeypatch):
+    """Runs a test twice: as it is, and with small input taking the paths that large input does."""
+    if request.param == "large":
+        monkeypatch.setattr(Centroids, "worth_a_pass", lambda self, n_searches: n_searches > 12)
+        monkeypatch.setattr(centroids, "_FEW", 8)
+        monkeypatch.setattr(matrices, "_WORTH_LISTING", 20)
