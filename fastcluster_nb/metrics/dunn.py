@@ -1,0 +1,98 @@
+"""Dunn's index (1974): the least distance between clusters over the greatest distance within one."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import issparse
+
+from fastcluster_kernels import pairwise_distances
+from fastcluster_kernels.arrays import Array, Matrix
+from fastcluster_kernels.dispatch import at_most_threads, follows_data, resident
+from fastcluster_kernels.indices import Clusters
+from fastcluster_kernels.metrics import Metric
+from fastcluster_kernels.placement import take_rows, to_host
+
+from ..neighbourhoods import Measure, MetricName
+from ..neighbourhoods.choice import check_distances
+from ..validation import check_jobs
+from .distances import measured, rows_of_distances
+from .labels import clusters_of
+
+_FEW_ROWS = 400  # All their pairs cost less than a search.
+_HEIGHT, _WIDTH = 128, 8192  # Of a block of distances within a cluster.
+
+
+@follows_data
+def dunn_score(X: Matrix, labels: ArrayLike, *, metric: MetricName = "euclidean", **kwds: Any) -> float:
+    """The least distance between rows of different clusters over the greatest diameter. Higher is better.
+
+    It is 0 if two clusters share a point, and otherwise infinite if each cluster's rows are equal. The parameters are
+    those of `silhouette_samples`.
+    """
+    check_jobs(kwds.get("n_jobs"))
+    X, measure = measured(X, metric, kwds)
+    clusters, chosen = clusters_of(labels, X.shape[0]), measure.engine_metric()
+    with at_most_threads(kwds.get("n_jobs")):
+        if chosen and not issparse(X) and X.shape[0] > _FEW_ROWS:
+            gap, diameter = _least_gap(X, measure, clusters), _greatest_diameter(resident(X), chosen, clusters)
+        else:
+            gap, diameter = _from_all_pairs(X, measure, clusters)
+    return gap / diameter if diameter else math.inf if gap else 0.0
+
+
+def _from_all_pairs(X: Matrix, measure: Measure, clusters: Clusters) -> tuple[float, float]:
+    gap, diameter = math.inf, 0.0
+    for some, block in rows_of_distances(X, measure, np.arange(X.shape[0])):
+        check_distances(block, square=False)
+        if block.max() == np.inf:
+            raise ValueError("The distances contain infinity.")
+        block[np.arange(len(some)), some] = 0
+        together = clusters.labels[some, None] == clusters.labels
+        gap, diameter = min(gap, np.where(together, np.inf, block).min()), max(diameter, (block * together).max())
+    return float(gap), float(diameter)
+
+
+def _least_gap(X: Matrix, measure: Measure, clusters: Clusters) -> float:
+    """The lightest edge across any cut is in a minimum spanning tree."""
+    _, pairs, weights = measure.neighbourhoods(X).spanning_tree(1, 1.0)
+    ends = clusters.labels[to_host(pairs)]
+    return float(to_host(weights)[ends[:, 0] != ends[:, 1]].min())
+
+
+def _greatest_diameter(X: Matrix, metric: Metric, clusters: Clusters) -> float:
+    """Large clusters are searched one by one. Small ones are measured several at a time."""
+    labels, sizes = clusters
+    order, diameter = np.argsort(labels.astype(np.min_scalar_type(len(sizes))), kind="stable"), 0.0
+    ends, is_large = np.cumsum(sizes), sizes > _HEIGHT
+    for size, end in zip(sizes[is_large], ends[is_large], strict=True):
+        diameter = _diameter_beyond(diameter, take_rows(X, order[end - size : end]).astype(np.float64), metric)
+    small = order[((sizes > 1) & ~is_large)[labels[order]]]
+    for first in range(0, len(small), _HEIGHT):
+        some, near = small[first : first + _HEIGHT], small[first : first + _HEIGHT + sizes[~is_large].max()]
+        block = _distances(take_rows(X, some).astype(np.float64), take_rows(X, near), metric)
+        diameter = max(diameter, float((block * (labels[some, None] == labels[near])).max()))
+    return diameter
+
+
+def _diameter_beyond(known: float, rows: Array, metric: Metric) -> float:
+    """The greater of `known` and the diameter. Rows whose radii add up to less than that are not compared."""
+    # The triangle inequality holds for this power of the distance.
+    power = 0.5 if metric.name in ("sqeuclidean", "cosine") else min(metric.p, 1)
+    middle = rows[:1] if metric.name == "hamming" else rows.mean(axis=0)[None]
+    radii = _distances(rows, middle, metric)[:, 0] ** power
+    order = np.argsort(-radii)
+    rows, radii, first = take_rows(rows, order), radii[order], 0
+    while first < (end := int(np.searchsorted(-radii, radii[first] - known**power))):
+        last = min(first + (_HEIGHT if first else 1), end)  # The outermost row alone gives a good start.
+        for left in range(first, end, _WIDTH):
+            known = max(known, float(_distances(rows[first:last], rows[left : min(left + _WIDTH, end)], metric).max()))
+        if (first := last) == len(rows):
+            break
+    return known
+
+
+def _distances(rows: Array, others: Array, metric: Metric) -> Array:
+    found: Array = to_host(pairwise_distances(rows, others, metric.name, p=metric.p))
+    return found

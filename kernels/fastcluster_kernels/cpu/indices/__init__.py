@@ -1,0 +1,7 @@
+"""The kernels of the validity indices."""
+
+from .chance import expected_surprises
+from .means import mean_distances
+from .stored import means_of_stored
+
+__all__ = ["expected_surprises", "mean_distances", "means_of_stored"]

@@ -1,0 +1,24 @@
+"""Dispatch for the kernels of the validity indices."""
+
+from importlib import import_module
+
+from . import inputs
+from .arrays import Array
+from .clusters import Centroids, Clusters, MeanDistances
+from .cpu.indices import expected_surprises, means_of_stored
+from .dispatch import Points, backend, check_sums
+from .metrics import Metric
+
+__all__ = ["Centroids", "Clusters", "MeanDistances", "expected_surprises", "mean_distances", "means_of_stored"]
+
+
+def mean_distances(
+    points: Points, metric: Metric, clusters: Clusters, centroids: Centroids, queries: Array
+) -> MeanDistances:
+    """From some of the dense rows to whole clusters, under any metric but cosine."""
+    check_sums(points, metric)
+    if metric.is_euclidean:
+        inputs.check_resolution(points.extremes.greatest)
+    engine = import_module(".indices", backend("mean_distances", points).__name__)
+    found: MeanDistances = engine.mean_distances(points, metric, clusters, centroids, queries)
+    return found

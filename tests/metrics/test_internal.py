@@ -1,0 +1,173 @@
+"""Indices that judge a labelling by its data."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.sparse import csr_array
+from scipy.spatial.distance import cdist
+from sklearn import metrics as theirs
+
+from fastcluster_nb import config_context, metrics
+from tests import reference
+from tests.metrics import naive
+from tests.samples import KINDS, col, sample
+
+FROM_MEANS = [metrics.sse, metrics.calinski_harabasz_score, metrics.davies_bouldin_score]
+ALL = [*FROM_MEANS, metrics.silhouette_score, metrics.dunn_score]
+
+
+def labelled(kind, n, d, k, dtype=np.float64):
+    """Rows labelled by the nearest of the first k, and one that is alone."""
+    X = sample(kind, n, d, dtype)
+    labels = cdist(X, X[:k]).argmin(axis=1)
+    labels[-1] = -1
+    return X, labels
+
+
+def assert_right(X, labels, D, tolerance=1e-12, **options):
+    found = metrics.silhouette_samples(X, labels, **options)
+    np.testing.assert_allclose(found, naive.silhouettes(D, labels), rtol=0, atol=tolerance)
+    assert metrics.dunn_score(X, labels, **options) == pytest.approx(naive.dunn(D, labels), rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("n", "d", "k"), [(61, 1, 2), (620, 3, 3), (450, 9, 14), (200, 70, 60)])
+def test_euclidean_indices_are_exact(kind, n, d, k):
+    X, labels = labelled(kind, n, d, k)
+    assert_right(X, labels, cdist(X, X))
+    assert [score(X, labels) for score in FROM_MEANS] == pytest.approx(naive.centroid_indices(X, labels), 1e-10, 0)
+
+
+@pytest.mark.parametrize("kind", ["blobs", "far", "two scales", "tiny"])
+def test_float32(kind):
+    X, labels = labelled(kind, 300, 20, 6, np.float32)
+    assert_right(X, labels, cdist(X, X), 1e-6)
+    assert metrics.silhouette_samples(X, labels).dtype == np.float32
+
+
+@pytest.mark.parametrize("kind", ["blobs", "far", "two scales"])
+@pytest.mark.parametrize(
+    "options",
+    [{"metric": name} for name in ("sqeuclidean", "cityblock", "chebyshev", "canberra", "seuclidean")]
+    + [{"metric": "minkowski", "p": p} for p in (0.5, 3)],
+    ids=str,
+)
+def test_other_metrics(kind, options):
+    X, labels = labelled(kind, 300, 4, 5)
+    extra = {"V": X.var(axis=0, ddof=1)} if options["metric"] == "seuclidean" else {}
+    assert_right(X, labels, cdist(X, X, **options, **extra), **options)
+
+
+def test_hamming_haversine_and_a_callable():
+    X, labels = labelled("lattice", 200, 12, 5)
+    assert_right(X, labels, cdist(X, X, "hamming"), metric="hamming")
+    assert_right(X[:40], labels[:40], cdist(X[:40], X[:40], "cityblock"), metric=lambda a, b: abs(a - b).sum())
+    X, labels = labelled("uniform", 300, 2, 12)
+    X = (X - 0.5) * [3, 6.2]
+    assert_right(X, labels, theirs.pairwise.haversine_distances(X), metric="haversine")
+
+
+@pytest.mark.parametrize("n", [100, 600])
+def test_cosine_with_zero_rows_and_a_zero_mean(n):
+    X, labels = labelled("blobs", n, 5, 3)
+    X[[3, 4, 20]], X[11], labels[[10, 11]] = 0, -X[10], 99
+    D = theirs.pairwise.cosine_distances(X)
+    assert_right(X, labels, D, metric="cosine")
+    parallel = X[:1] * col(*range(1, 9))
+    assert not metrics.silhouette_samples(parallel, np.arange(8) % 2, metric="cosine").any()
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "cosine", "manhattan"])
+def test_sparse_rows(metric):
+    rng = np.random.default_rng(0)
+    X, labels = rng.random((90, 300)) * (rng.random((90, 300)) < 0.03), rng.integers(0, 4, 90)
+    assert_right(csr_array(X), labels, theirs.pairwise_distances(X, metric=metric), metric=metric)
+    assert [score(csr_array(X), labels) for score in FROM_MEANS] == pytest.approx(naive.centroid_indices(X, labels))
+
+
+@pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, csr_array, np.float32, np.int64])
+def test_precomputed(form):
+    X, labels = labelled("lattice", 75, 12, 4)
+    D = cdist(X, X, "cityblock")
+    assert_right(given := form(D.copy()), labels, D, 1e-7, metric="precomputed")
+    assert abs(given - D).max() == 0
+
+
+@pytest.mark.parametrize("name", reference.ANSWERS["datasets"])
+def test_agrees_with_r_and_scikit_learn(name):
+    X, labels = (np.array(reference.ANSWERS["datasets"][name][key]) for key in "Xy")
+    for metric, answer in json.loads(Path(reference.__file__).with_name("indices.json").read_bytes())[name].items():
+        assert metrics.silhouette_samples(X, labels, metric=metric) == pytest.approx(answer["silhouettes"], abs=1e-12)
+        assert metrics.dunn_score(X, labels, metric=metric) == pytest.approx(answer["dunn"], rel=1e-12)
+    for score in ALL[1:4]:
+        assert score(X, labels.astype(str)) == pytest.approx(getattr(theirs, score.__name__)(X, labels))
+
+
+def test_weights_repeat_rows():
+    X, labels = labelled("blobs", 50, 3, 4)
+    weights = np.arange(50) % 3
+    repeated = metrics.sse(X.repeat(weights, axis=0), labels.repeat(weights))
+    assert metrics.sse(X, labels, sample_weight=weights) == pytest.approx(repeated)
+    assert metrics.sse(X, np.zeros(50)) == pytest.approx(50 * X.var(axis=0).sum())
+    assert metrics.sse(X, np.arange(50)) == 0
+
+
+def test_degenerate_partitions_do_not_get_the_best_score():
+    labels = [0, 0, 1, 1]
+    assert metrics.davies_bouldin_score(col(-1, 1, -2, 2), labels) == np.inf
+    assert metrics.davies_bouldin_score(col(0, 1, 4, 5) * 1e-9, labels) == pytest.approx(0.25)
+    assert [score(col(0.1, 0.1, 0.1, 0.1), labels) for score in ALL] == [0, 1, np.inf, 0, 0]
+    assert [score(col(0.1, 0.1, 0.7, 0.7), labels) for score in ALL] == [0, np.inf, 0, 1, np.inf]
+
+
+def test_sampled_rows_are_measured_against_all_rows():
+    X, labels = sample("blobs", 5000, 3), np.arange(5000) < 2
+    expected = metrics.silhouette_samples(X, labels)[np.random.RandomState(0).permutation(5000)[:50]].mean()
+    assert metrics.silhouette_score(X, labels, sample_size=50, random_state=0) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("metric", ["cosine", "precomputed", "canberra"])
+def test_a_sample_under_other_metrics(metric):
+    X, labels = labelled("blobs", 80, 3, 4)
+    X = cdist(X, X) if metric == "precomputed" else X
+    each = metrics.silhouette_samples(X, labels, metric=metric)[np.random.RandomState(1).permutation(80)]
+    for size in (1, 9, 500):
+        found = metrics.silhouette_score(X, labels, metric=metric, sample_size=size, random_state=1)
+        assert found == pytest.approx(each[:size].mean())
+
+
+@pytest.mark.parametrize("k", [2, 20])
+def test_threads_do_not_change_the_bits(k):
+    X, labels = labelled("blobs", 5000, 6, k)
+    found = set()
+    for n_threads in (1, 2, 7):
+        with config_context(n_threads=n_threads):
+            found.add((metrics.silhouette_samples(X, labels).tobytes(), *(score(X, labels) for score in ALL)))
+    assert len(found) == 1
+
+
+@pytest.mark.parametrize("score", ALL[1:])
+def test_bad_input_is_refused(score):
+    for X, labels, message in [
+        (col(0, 1, 2), [0, 0, 0], "Number of labels is 1"),
+        (col(0, 1, 2), [0, 1, 2], "Number of labels is 3"),
+        (col(0, 1, 2), [0, 1], "inconsistent"),
+        (col(0, np.nan, 2), [0, 0, 1], "NaN"),
+        (col(0, 1, -1) * 1e308, [0, 0, 1], "rescale"),
+        (col(0, 1, 2) * 1e-200, [0, 0, 1], "rescale"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            score(X, labels)
+
+
+@pytest.mark.parametrize("score", ALL[3:])
+def test_bad_distances_are_refused(score):
+    for place, value, message in [(0, 1, "diagonal"), (2, -1, "Negative"), (2, np.nan, "NaN"), (2, np.inf, "infinity")]:
+        D = 1 - np.eye(4)
+        D[0, place] = value
+        with pytest.raises(ValueError, match=message):
+            score(D, [0, 0, 1, 2], metric="precomputed")
+    with pytest.raises(ValueError, match="square"):
+        score(np.zeros((3, 2)), [0, 0, 1], metric="precomputed")
