@@ -23,7 +23,9 @@ class Pairs(NamedTuple):
     def of(cls, labels_true: ArrayLike, labels_pred: ArrayLike) -> "Pairs":
         table = table_of(labels_true, labels_pred)
         n = table.n
-        both, true, predicted = (int(sizes @ sizes) - n for sizes in (table.counts, table.row_sizes, table.column_sizes))
+        both, true, predicted = (
+            int(sizes @ sizes) - n for sizes in (table.counts, table.row_sizes, table.column_sizes)
+        )
         return cls(n * (n - 1) - true - predicted + both, predicted - both, true - both, both)
 
     @property

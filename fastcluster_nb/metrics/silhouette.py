@@ -69,7 +69,9 @@ def silhouette_score(
     check_integer("sample_size", sample_size, 1, also=[None])
     X, measure = measured(X, metric, kwds)
     n = X.shape[0]
-    rows = np.arange(n) if sample_size is None else np.sort(check_random_state(random_state).permutation(n)[:sample_size])
+    rows = (
+        np.arange(n) if sample_size is None else np.sort(check_random_state(random_state).permutation(n)[:sample_size])
+    )
     return float(_silhouettes(X, labels, measure, rows, kwds.get("n_jobs")).mean())
 
 

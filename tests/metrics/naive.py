@@ -30,10 +30,9 @@ def centroid_indices(X, labels):
     radii = [np.linalg.norm(part - mean, axis=1) for part, mean in zip(parts, means, strict=True)]
     within = sum((each**2).sum() for each in radii)
     between = sum(len(part) * ((mean - X.mean(axis=0)) ** 2).sum() for part, mean in zip(parts, means, strict=True))
-    likeness = [
-        max((radii[i].mean() + radii[j].mean()) / np.linalg.norm(means[i] - means[j]) for j in range(k) if j != i)
-        for i in range(k)
-    ]
+    gaps = np.linalg.norm(np.array(means)[:, None] - means, axis=2) + np.diag([np.inf] * k)
+    widths = np.array([each.mean() for each in radii])
+    likeness = ((widths[:, None] + widths) / gaps).max(axis=1) if gaps.all() else np.inf
     return float(within), float(between / (k - 1) / within * (len(X) - k)), float(np.mean(likeness))
 
 

@@ -63,7 +63,9 @@ def mean_distances(
     size = lanes * max(1, int(min(most, m / (4 * pool.threads_for(m * row_cost)))) // lanes)
     means, found = np.empty((2, m)), np.empty((2, m))
     formula = formula_for(metric, d)
-    pool.run(_measure, pool.blocks(m, size), m * row_cost, data, formula, places[asked], clusters.labels[asked], size, means)
+    pool.run(
+        _measure, pool.blocks(m, size), m * row_cost, data, formula, places[asked], clusters.labels[asked], size, means
+    )
     found[:, turns] = means
     return MeanDistances(*found)
 
