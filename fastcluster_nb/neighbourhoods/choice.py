@@ -31,7 +31,7 @@ class Measure(NamedTuple):
     def of(cls, metric: Any, metric_params: Any, p: float | None, X: Matrix) -> "Measure":
         require("metric", metric, isinstance(metric, str) or callable(metric), "a string or a callable")
         require("metric_params", metric_params, isinstance(metric_params, dict | None), "a dict or None")
-        options = {name: value for name, value in (metric_params or {}).items() if value is not None}
+        options = {name: to_host(value) for name, value in (metric_params or {}).items() if value is not None}
         if metric != "precomputed":
             options.pop("max_distance", None)  # HDBSCAN's, for pairs that a matrix lacks.
         if metric in ("minkowski", "p"):

@@ -91,8 +91,10 @@ def _view(X: Matrix, names: list[Any]) -> _View:
 
 def _scatter(ax: Axes, xy: Array, shades: Array, noise: Array) -> None:
     size, order = float(np.clip(8000 / len(xy), 2, 30)), np.random.default_rng(0).permutation(np.flatnonzero(~noise))
-    ax.scatter(*xy[noise].T, c=shades[noise], s=size, marker="x", linewidths=0.6)
-    ax.scatter(*xy[order].T, c=shades[order], s=size, linewidths=0, alpha=0.85)  # Shuffled, so none hides another.
+    ax.scatter(xy[noise, 0], xy[noise, 1], c=shades[noise], s=size, marker="x", linewidths=0.6)
+    ax.scatter(
+        xy[order, 0], xy[order, 1], c=shades[order], s=size, linewidths=0, alpha=0.85
+    )  # Shuffled, so none hides another.
 
 
 def _density(ax: Axes, xy: Array, shades: Array, noise: Array) -> None:
@@ -117,7 +119,7 @@ def _show_model(ax: Axes, model: Any, view: _View) -> None:
     ):
         return
     spots = view.of(centres)
-    ax.scatter(*spots.T, color=INK, marker="X", s=60, edgecolors="white", linewidths=0.8, zorder=3)
+    ax.scatter(spots[:, 0], spots[:, 1], color=INK, marker="X", s=60, edgecolors="white", linewidths=0.8, zorder=3)
     for c, spot in enumerate(spots if hasattr(model, "covariances_") else ()):
         spread = model.covariances_ if model.covariance_type == "tied" else model.covariances_[c]
         scaled = view.basis.T @ spread if has_matrices(model.covariance_type) else view.basis.T * spread

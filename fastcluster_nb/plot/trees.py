@@ -10,7 +10,7 @@ from ..validation import check_integer
 from .style import INK, axes, colours
 
 
-def dendrogram(Z: ArrayLike, *, n_clusters: int | None = None, max_leaves: int = 40, ax: Axes | None = None) -> Axes:
+def dendrogram(Z: ArrayLike, *, n_clusters: int | None = None, max_leaves: int = 30, ax: Axes | None = None) -> Axes:
     """A linkage matrix's last merges. A leaf is a row's number, or in brackets the size of a cluster.
 
     With `n_clusters`, the clusters of `cut_tree` are coloured.

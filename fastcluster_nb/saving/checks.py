@@ -75,7 +75,7 @@ def either(*checks: Check) -> Check:
     return lambda value, sizes: any(check(value, dict(sizes)) for check in checks)
 
 
-def parts(*checks: Check, kind: type = tuple) -> Check:
+def parts(*checks: Check, kind: type[tuple[Any, ...]] = tuple) -> Check:
     """A tuple, with a check for each of its fields."""
 
     def check(value: Any, sizes: Sizes) -> bool:

@@ -128,7 +128,7 @@ class Decoder:
         if tag in RECORDS:
             return RECORDS[tag](**self._fields(content))
         if tag in ("array", "scalar"):
-            return self._array(content) if tag == "array" else self._array(content)[()]
+            return self._array(content) if tag == "array" else self._array(content).reshape(())[()]
         if tag == "estimator":
             return self.estimator(content)
         parts = self._value(content)

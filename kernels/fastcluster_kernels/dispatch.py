@@ -5,7 +5,7 @@ import logging
 import math
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache, wraps
 from importlib import import_module
 from types import ModuleType
@@ -67,17 +67,14 @@ def follows_data(function: Function) -> Function:
 
 @contextmanager
 def _backend_for(X: Any, job: str) -> Iterator[Any]:
-    wanted = get_config()["backend"]
+    wanted, trouble = get_config()["backend"], why_no_gpu()
     if wanted == "auto":
-        trouble = why_no_gpu()
         wanted = "cpu" if trouble else "gpu"
         _log.debug("%s: %s, because %s", job, wanted, trouble or "the data is on the device")
-    with config_context(backend=wanted):
-        if wanted == "cpu":
-            yield to_host(X)
-        else:
-            with backend(job).running(X):
-                yield to_device(X) if on_device(X) else X
+    if wanted == "gpu":
+        _check_gpu()
+    with config_context(backend=wanted), nullcontext() if trouble else _module("gpu").running(X):
+        yield to_host(X) if wanted == "cpu" else to_device(X) if on_device(X) else X
 
 
 def on_cpu(function: Function) -> Function:

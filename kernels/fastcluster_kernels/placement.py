@@ -8,6 +8,7 @@ import numpy as np
 from .arrays import Array
 
 _CUDA, _CUDA_MANAGED = 2, 13  # DLPack's kinds of device.
+_LARGE = 1 << 20  # Bytes.
 
 
 def why_no_gpu() -> str | None:
@@ -19,6 +20,8 @@ def why_no_gpu() -> str | None:
             f"CuPy cannot be imported ({str(error).strip().splitlines()[0]}). Install fastcluster-nb with its extra "
             "gpu-cuda12 or gpu-cuda13, for the CUDA version that nvidia-smi shows"
         )
+    if int(cupy.__version__.partition(".")[0]) < 14:  # Earlier ones do not pass None as a null pointer.
+        return f"CuPy {cupy.__version__} is too old: install version 14 or later"
     try:
         return None if cupy.cuda.runtime.getDeviceCount() else "there is no CUDA device"
     except RuntimeError as error:
@@ -35,8 +38,13 @@ def to_device(values: Any) -> Array:
     """A CuPy array. One that is on a device already shares its memory."""
     import cupy
 
-    foreign = on_device(values) and not isinstance(values, cupy.ndarray)
-    array: Array = cupy.from_dlpack(_detached(values)) if foreign else cupy.asarray(values)
+    if isinstance(values, np.ndarray) and values.nbytes >= _LARGE:  # `asarray` would first pin a copy on the host.
+        array: Array = cupy.empty(values.shape, values.dtype)
+        array.set(np.ascontiguousarray(values))  # type: ignore[attr-defined]
+    elif on_device(values) and not isinstance(values, cupy.ndarray):
+        array = cupy.from_dlpack(_detached(values))
+    else:
+        array = cupy.asarray(values)
     return array
 
 

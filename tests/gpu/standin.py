@@ -12,7 +12,7 @@ import numpy as np
 
 from tests.gpu import emulator
 
-__version__ = "stand-in"
+__version__ = "14.stand-in"
 
 FUNCTIONS = [
     *["arange", "array_equal", "bincount", "concatenate", "copyto", "count_nonzero", "flatnonzero", "full"],
@@ -65,6 +65,10 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
     def get(self):
         meter.waits, meter.downloaded = meter.waits + 1, meter.downloaded + self._host.nbytes
         return self._host.copy()
+
+    def set(self, arr):
+        assert (type(arr), arr.shape, arr.dtype) == (np.ndarray, self._host.shape, self._host.dtype)
+        self._host[...], meter.uploaded = arr, meter.uploaded + arr.nbytes
 
     def __len__(self):
         return len(self._host)

@@ -66,6 +66,12 @@ def test_lloyd_with_weights_and_empty_clusters(metric):
     assert model.inertia_ == pytest.approx(inertia)
 
 
+def test_directions_in_extreme_units():
+    X = sample("blobs", 200, 4)
+    model = KMeans(4, init=X[:4], max_iter=3, tol=0, metric="cosine").fit(X * 1e140, sample_weight=1e-200)
+    assert_allclose(model.cluster_centers_, naive.lloyd(X, X[:4], 3, metric="cosine")[0], rtol=1e-12)
+
+
 def test_seeding():
     X, weights = sample("blobs", 411, 6), np.random.default_rng(0).integers(0, 4, 411)
     options = {"sample_weight": weights, "random_state": 0}

@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 
 import fastcluster_nb as nb
 from fastcluster_kernels import assign, knn, pairwise_distances
+from fastcluster_kernels.placement import to_device
 from fastcluster_nb import config_context
 from fastcluster_nb.cli.commands import app
 from tests import processes
@@ -142,6 +143,11 @@ def test_host_data_larger_than_the_device_streams(estimator, limit_memory):
         model = estimator.fit(large, sample_weight=weights)
         assert_array_equal(model.labels_, expected.labels_)
         assert model.score(large) == pytest.approx(expected.score(large), rel=1e-12)
+
+
+def test_a_large_array_is_uploaded_whole(cupy):
+    large = np.asfortranarray(sample("uniform", 70_000, 2))
+    assert_array_equal(to_device(large).get(), large)
 
 
 def test_too_little_memory_is_a_clear_error(limit_memory):

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 import fastcluster_nb as nb
+from fastcluster_kernels.placement import why_no_gpu
 from fastcluster_nb import config_context
 from tests.samples import sample
 
@@ -127,3 +128,21 @@ def test_estimators_with_no_gpu_side_take_device_arrays(estimator, cupy):
 def test_runs_repeat_to_the_bit(estimator, cupy):
     data = cupy.asarray(sample("lattice", 300, 3) / 3)
     assert pickle.dumps(clone(estimator).fit(data)) == pickle.dumps(clone(estimator).fit(data))
+
+
+@pytest.mark.skipif(why_no_gpu() is not None, reason="only a real device has contention, and the speed for this")
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        nb.KMeans(64, max_iter=9, random_state=0),
+        nb.GaussianMixture(8, random_state=0),
+        nb.DBSCAN(0.1),
+        nb.HDBSCAN(500, 9),
+    ],
+    ids=lambda estimator: type(estimator).__name__,
+)
+def test_a_million_rows(estimator, cupy):
+    large = sample("blobs", 1_000_003, 3)
+    first, second = (clone(estimator).fit(cupy.asarray(large)) for _ in range(2))
+    assert pickle.dumps(first) == pickle.dumps(second)
+    assert_array_equal(first.labels_.get(), estimator.fit_predict(large))

@@ -85,7 +85,7 @@ def test_the_stand_in_refuses_mix_ups():
 @pytest.mark.skipif(not find_spec("cupy"), reason="needs CuPy, though no device")
 def test_cupy_has_all_that_the_stand_in_allows():
     names = [*standin.FUNCTIONS, *standin.UFUNCS, "empty", "zeros", "asarray", "asnumpy", "from_dlpack"]
-    names += [f"ndarray.{name}" for name in [*standin.METHODS, *standin.ATTRIBUTES, "data", "flags", "get"]]
+    names += [f"ndarray.{name}" for name in [*standin.METHODS, *standin.ATTRIBUTES, "data", "flags", "get", "set"]]
     names += [f"cuda.runtime.{name}" for name in vars(standin.cuda.runtime)]
     names += [f"cuda.MemoryPool.{name}" for name in vars(standin.get_default_memory_pool())]
     names += ["get_default_memory_pool", "RawModule.get_function", "cuda.Device.id", "cuda.memory.OutOfMemoryError"]

@@ -120,3 +120,12 @@ def test_selection(kind):
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("p", [40, 600])
+def test_very_high_minkowski_powers(p):
+    X = np.random.default_rng(0).normal(size=(90, 3)) * np.logspace(-12, 0, 90)[:, None]
+    gaps = np.abs(X[:, None] - X)
+    peaks = gaps.max(axis=2)
+    D = peaks * ((gaps / peaks.clip(1e-300)[..., None]) ** p).sum(axis=2) ** (1 / p)
+    np.testing.assert_allclose(knn(X, 5, metric="minkowski", p=p).distances, np.sort(D)[:, :5], rtol=1e-12)

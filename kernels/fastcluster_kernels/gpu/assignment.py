@@ -29,9 +29,10 @@ class Screen:
         scale = scale_for(max(points.extremes.greatest, np.abs(centres).max()), np.float64)
         # At more extreme scales, float32 could flush a coordinate to zero or overflow before it is scaled.
         in_float32 = points.dtype == np.float32 and not points.spherical and 2.0**-90 < scale < 2.0**50
-        origin = cupy.asarray(points.origin.clip(-1e38, 1e38).astype(np.float32))
+        narrow = points.origin.astype(np.float32) if in_float32 else None
+        origins = (points.origin, None) if narrow is None else (narrow.astype(np.float64), cupy.asarray(narrow))
         codes, squares = cupy.empty((k, d), np.float32), cupy.empty(k, np.float32)
-        self._struct = origin, scale, rounding_bound(d), bool(in_float32), k, codes, squares
+        self._struct = cupy.asarray(origins[0]), origins[1], scale, rounding_bound(d), k, codes, squares
         _encode(k, self._struct, self._centres.values, d)
 
     def label(self, rows: Rows, labels: Labels) -> None:

@@ -82,8 +82,8 @@ def running(X: Any) -> Iterator[None]:
             yield
     except cupy.cuda.memory.OutOfMemoryError as error:
         raise MemoryError(
-            f"The GPU has too little free memory for this call ({error}). Only k-means and Gaussian mixtures stream "
-            "their input, and only from the host. Use backend='cpu', fewer rows, or float32."
+            f"The GPU has too little free memory for this call ({error}). k-means and Gaussian mixtures stream "
+            "rows from the host, but results must fit on the device. Use backend='cpu', fewer rows, or float32."
         ) from None
 
 

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 from .. import points
 from ..arrays import Array, Labels
 from ..gaussians import Gaussians, Moments, Posterior
-from ..placement import on_device, take_rows
+from ..placement import on_device, take_rows, to_device
 from ..points import Extremes
 from . import mixtures
 from .assignment import Assignment, Screen
@@ -40,10 +40,12 @@ class Points(points.Points):
     @classmethod
     def of(cls, matrix: Array, weights: Array | None, extremes: Extremes, *, spherical: bool) -> Self:
         n, weights = len(matrix), np.empty(0) if weights is None else weights
+        if n >= np.iinfo(np.int32).max:
+            raise ValueError("The GPU takes fewer than 2³¹ rows.")
         if not on_device(matrix) and matrix.nbytes + _BYTES_PER_ROW * n > 0.8 * (free := free_bytes()):
             block_size = max(1, min(free // 16, _LARGEST_BLOCK) // matrix[0].nbytes)
         else:
-            matrix, block_size = cupy.asarray(matrix), n
+            matrix, block_size = to_device(matrix), n
         plain = cls(matrix, None, weights, extremes, block_size)
         if spherical:
             plain._factors = cupy.concatenate([inverse_lengths(rows) for _, rows in plain.blocks()])

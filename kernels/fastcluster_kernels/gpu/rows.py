@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import cpu
 from ..arrays import Array
-from ..placement import on_device
+from ..placement import on_device, to_device
 from ..points import Extremes
 from .device import Kernel
 
@@ -26,7 +26,7 @@ class Rows(NamedTuple):
     @classmethod
     def of(cls, values: Array, factors: Array | None = None) -> "Rows":
         """From a matrix on either side."""
-        return cls(cupy.asarray(values, order="C"), factors, None, *values.shape, values.dtype == np.float64)  # type: ignore[call-arg]
+        return cls(cupy.asarray(to_device(values), order="C"), factors, None, *values.shape, values.dtype == np.float64)  # type: ignore[call-arg]
 
     def listed(self, order: Array) -> "Rows":
         """Some of the matrix's rows, with no copy."""

@@ -15,10 +15,24 @@ from .. import pool
 from ..compiler import inline, kernel
 from ..formulas import Chebyshev, Hamming, Manhattan, Minkowski, formula_for
 from ..pool import claimed
-from ..simd import Vector, absolute, load_first, minimum, power, reinterpret, splat, sqrt, store_first, total, where
+from ..simd import (
+    Vector,
+    absolute,
+    load_first,
+    maximum,
+    minimum,
+    power,
+    reinterpret,
+    splat,
+    sqrt,
+    store_first,
+    total,
+    where,
+)
 from ..simd.functions import arcsine
 
 _MARGIN = 1 + 2.0**-40
+_STEEP = 16
 
 
 class Squared(NamedTuple):
@@ -96,7 +110,27 @@ class Powers(NamedTuple):
         return self.formula.raised(distances * (_MARGIN / self.unit))
 
 
-Gauge = Squared | Arc | Linear | Powers
+class Steep(NamedTuple):
+    """Minkowski with a power so high that no one unit keeps all pairs in range. Each step takes the root again."""
+
+    p: float
+
+    @inline
+    def step(self, sums: Vector, x: Vector, coordinate: float) -> Vector:
+        gap = absolute(x - coordinate)
+        peak = maximum(sums, gap)
+        return peak * power(1 + power(minimum(sums, gap) / maximum(peak, 5e-324), self.p), 1 / self.p)
+
+    @inline
+    def distance(self, ranks: Vector) -> Vector:
+        return ranks
+
+    @inline
+    def rank_above(self, distances: Vector) -> Vector:
+        return distances * _MARGIN
+
+
+Gauge = Squared | Arc | Linear | Powers | Steep
 
 
 def gauge_for(metric: Metric, n_features: int, magnitude: float) -> Gauge:
@@ -104,6 +138,8 @@ def gauge_for(metric: Metric, n_features: int, magnitude: float) -> Gauge:
         return Arc(Squared(True, 1.0))
     if metric.is_euclidean:
         return Squared(metric.name == "euclidean", 0.5 if metric.name == "cosine" else 1.0)
+    if metric.name == "minkowski" and metric.p > _STEEP:
+        return Steep(metric.p)
     formula = formula_for(metric, n_features)
     if isinstance(formula, Minkowski):
         # Units of 1 are plain arithmetic's, so they serve while the largest power is of moderate size.

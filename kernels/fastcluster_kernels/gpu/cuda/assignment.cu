@@ -3,17 +3,18 @@
 
 constexpr int COLUMNS = 32;
 
-// The screen sees x as (x − origin) × scale; the origin is a float32 value. In it, ‖x‖² + ‖c‖² − 2x·c is within
+// The screen sees x as (x − origin) × scale, in float32 if there is a `narrow_origin`. In it, ‖x‖² + ‖c‖² − 2x·c is within
 // gamma × (‖x‖² + ‖c‖²) of the true value. `codes` holds −2c, and `squares` ‖c‖².
 struct Screen {
-    const float* origin;
+    const double* origin;
+    const float* narrow_origin;
     double scale, gamma;
-    i64 in_float32, k;
+    i64 k;
     float *codes, *squares;
 
     __device__ float seen(const Rows& rows, i64 i, i64 j) const {
-        if (in_float32) return (static_cast<const float*>(rows.values)[i * rows.d + j] - origin[j]) * float(scale);
-        return (rows.at(i, j) - widened(origin[j])) * scale;
+        if (narrow_origin) return (static_cast<const float*>(rows.values)[i * rows.d + j] - narrow_origin[j]) * float(scale);
+        return (rows.at(i, j) - origin[j]) * scale;
     }
 };
 
@@ -22,7 +23,7 @@ __global__ void encode(Screen screen, const double* centres, i64 d) {
     if (c >= screen.k) return;
     double square = 0;
     for (i64 j = 0; j < d; j++) {
-        const double x = (centres[c * d + j] - widened(screen.origin[j])) * screen.scale;
+        const double x = (centres[c * d + j] - screen.origin[j]) * screen.scale;
         screen.codes[c * d + j] = -2 * x, square += x * x;
     }
     screen.squares[c] = square;

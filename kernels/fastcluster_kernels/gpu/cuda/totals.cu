@@ -34,8 +34,7 @@ __global__ void transfer(Rows rows, const double* weights, const int* old_labels
     const int from = old_labels ? old_labels[i] : -1, to = labels[i];
     const double weight = weights ? weights[i] : 1;
     if (from == to || weight == 0) return;
-    const double factor = rows.factors ? weight * rows.factors[i] : weight;
-    for (i64 j = lane; j < rows.d; j += lanes) totals.move(rows.stored(i, j) * factor, from, to, j);
+    for (i64 j = lane; j < rows.d; j += lanes) totals.move(rows.at(i, j) * weight, from, to, j);
     if (lane == 0) totals.move(weight, from, to, rows.d), totals.shift(1, from, to, rows.d + 1, 0);
 }
 
