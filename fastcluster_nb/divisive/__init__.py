@@ -1,0 +1,5 @@
+"""Divisive hierarchical clustering."""
+
+from .diana import DIANA
+
+__all__ = ["DIANA"]

@@ -1,0 +1,129 @@
+"""The `DIANA` estimator."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.base import BaseEstimator, ClusterMixin
+
+from fastcluster_kernels.arrays import Array, Matrix
+from fastcluster_kernels.inputs import check_magnitude
+from fastcluster_kernels.metrics import Metric
+
+from ..hierarchical.trees import coefficient, cut_tree
+from ..memory import check_room
+from ..neighbourhoods import Measure, MetricName
+from ..neighbourhoods.blockwise import densified
+from ..neighbourhoods.choice import check_distances
+from ..progress import progress
+from ..validation import check_integer, check_number, check_verbose, float_rows
+from .splinters import divide
+
+_TILE = 256
+
+
+class DIANA(ClusterMixin, BaseEstimator):  # type: ignore[misc]
+    """Divisive analysis: split the rows in two, and each part again, as R's `cluster::diana` does.
+
+    Parameters
+    ----------
+    n_clusters : int or None, default=2
+        The widest clusters are split first. It must be None if `distance_threshold` is given.
+    metric : str or callable, default="euclidean"
+        One of `fastcluster_kernels.METRICS`, which need no n × n matrix; "precomputed", for a dense symmetric matrix;
+        or any other that `scipy.spatial.distance.cdist` takes.
+    metric_params : dict, optional
+        Such as `{"p": 3}` for "minkowski".
+    distance_threshold : float, optional
+        Clusters are split until every diameter is below this.
+    verbose : int, default=0
+        1 shows a progress bar on standard error.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_samples,)
+        Numbered in the order of each cluster's first row.
+    n_clusters_ : int
+    linkage_matrix_ : ndarray of shape (n_samples - 1, 4)
+        The whole hierarchy in SciPy's form, last split first. A height is the diameter of the cluster that is split.
+    divisive_coefficient_ : float
+        The mean over the rows of 1 − (the diameter of the row's last cluster / the diameter of all the rows).
+    n_features_in_, feature_names_in_
+        As in `KMeans`.
+
+    Examples
+    --------
+    >>> DIANA(2).fit([[0], [1], [3], [10], [12]]).labels_.tolist()
+    [0, 0, 0, 1, 1]
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | None = 2,
+        *,
+        metric: MetricName = "euclidean",
+        metric_params: dict[str, Any] | None = None,
+        distance_threshold: float | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.metric = metric
+        self.metric_params = metric_params
+        self.distance_threshold = distance_threshold
+        self.verbose = verbose
+
+    def fit(self, X: Matrix, y: Any = None) -> Self:
+        """Build the whole hierarchy of the rows of X, and cut it."""
+        self._check_parameters()
+        X = float_rows(X, self, sparse=self.metric != "precomputed")
+        if X.shape[0] < (self.n_clusters or 1):
+            raise ValueError(f"n_samples={X.shape[0]} should be >= n_clusters={self.n_clusters}.")
+        data, metric = _rows_or_distances(X, Measure.of(self.metric, self.metric_params, None, X))
+        with progress("DIANA", self.verbose) as report:
+            self.linkage_matrix_ = divide(data, metric, report)
+        self.divisive_coefficient_ = coefficient(self.linkage_matrix_)
+        self.labels_ = cut_tree(self.linkage_matrix_, self.n_clusters, self.distance_threshold)
+        self.n_clusters_ = int(self.labels_.max()) + 1
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "labels_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
+        tags.input_tags.sparse = self.metric != "precomputed"
+        return tags
+
+    def _check_parameters(self) -> None:
+        check_integer("n_clusters", self.n_clusters, 1, also=[None])
+        if self.distance_threshold is not None:
+            check_number("distance_threshold", self.distance_threshold, 0)
+        if (self.n_clusters is None) == (self.distance_threshold is None):
+            raise ValueError("Exactly one of n_clusters and distance_threshold has to be set, and the other None.")
+        check_verbose(self.verbose)
+
+
+def _rows_or_distances(X: Matrix, measure: Measure) -> tuple[Array, Metric | None]:
+    """Dense rows and the engine's metric for them, or else a matrix of all distances."""
+    if measure.is_precomputed:
+        check_distances(X, square=True)
+        _check_symmetry(X)
+        return X, None
+    (n, d), metric = X.shape, measure.engine_metric()
+    if metric and not (issparse(X) and d > n):
+        check_room(issparse(X) * n * d * X.dtype.itemsize, "DIANA makes sparse rows dense, which", "Use fewer features.")
+        return densified(X), metric
+    what = f"DIANA with {'wide sparse rows' if metric else 'this metric'} stores all distances, which"
+    check_room(8 * n**2, what, "Use dense rows and one of the engine's metrics.")
+    return measure.matrix(X, X), None
+
+
+def _check_symmetry(matrix: Array) -> None:
+    """A tile at a time, and up to what rounding in float32 could leave."""
+    check_magnitude(greatest := matrix.max(), "X", np.inf)
+    for i in range(0, len(matrix), _TILE):
+        for j in range(0, i + 1, _TILE):
+            gaps = matrix[i : i + _TILE, j : j + _TILE] - matrix[j : j + _TILE, i : i + _TILE].T
+            if np.abs(gaps, out=gaps).max() > 1e-5 * greatest:
+                raise ValueError("A precomputed distance matrix must be symmetric.")

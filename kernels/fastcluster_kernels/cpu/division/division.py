@@ -1,0 +1,103 @@
+"""Dividing a data set down to single points: threads share the passes over large clusters, and share out the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ...arrays import Array
+from ...metrics import Metric
+from .. import pool
+from ..compiler import kernel
+from ..formulas import formula_for
+from ..medoids.sources import Computed, Stored
+from ..pairwise import operand, pair_cost
+from ..pool import claimed, run
+from ..screens.panel import CHUNK
+from ..simd import allocate, splat, store
+from .measuring import BLOCK, measure
+from .party import BEGIN, LINES, N_WANTED, REST, SIZE, STEP, TOTAL, Party, Splits, advance, take_up
+
+if TYPE_CHECKING:
+    from ..points import Points
+
+_SMALL = 2e7  # Cycles for all the pairs of a cluster that one thread divides to the end.
+
+
+class Job(NamedTuple):
+    source: Computed | Stored
+    d: int
+    blanks: Array
+    pair_cost: float
+    splits: Splits
+
+
+class Division:
+    """Clusters are runs of `splits.order`, named by where they begin. With no metric, `points` is a square matrix."""
+
+    def __init__(self, points: Points, metric: Metric | None) -> None:
+        n = len(points)
+        self.splits = Splits(np.arange(n + STEP, dtype=np.uint32), *np.zeros((2, n), np.int64), np.zeros(n))
+        self.splits.ends[0] = n
+        self._job = Job(Stored(points.rows.values), 0, np.empty(0), 5.0, self.splits)
+        if metric:
+            rows, blanks = operand(points, metric), 1.0 * (points.rows.factors == 0)
+            source, d = Computed(rows, formula_for(metric, points.n_features)), rows.values.shape[1]
+            self._job = Job(source, d, blanks[: n * blanks.any()], 1.0 + pair_cost(metric, d), self.splits)
+        self.small = max(2, int((_SMALL / self._job.pair_cost) ** 0.5))
+        """The most members that a cluster may have for `finish`."""
+
+    def peel(self, begin: int, totals: Array | None = None) -> Iterator[int]:
+        """Split a cluster, and then its rest, down to one point. Now and then, yield how many members have left.
+
+        `totals` are the members' sums of distances, if those are known.
+        """
+        size = int(self.splits.ends[begin]) - begin
+        table, held, wanted = np.zeros((LINES, _width(size))), np.empty(CHUNK, np.int32), np.empty(CHUNK, np.uint32)
+        party = Party(table, held, wanted, np.empty(CHUNK, np.int64), np.empty(4, np.int64), np.empty(1))
+        take_up(party, begin, begin + size)
+        if totals is not None:
+            table[TOTAL, :size], party.scale[0] = totals, totals.max()
+        while _step.__wrapped__(self._job, party):  # type: ignore[attr-defined]
+            yield size - int(party.counts[REST])
+
+    def finish(self, begins: Array) -> None:
+        """Divide small clusters down to single points."""
+        sizes = self.splits.ends[begins] - begins
+        cost = 2 * self._job.pair_cost * float(np.square(sizes).sum())
+        pool.run(_finish, len(begins), cost, self._job, begins[np.argsort(-sizes)], _width(int(sizes.max(initial=0))))
+
+
+def _width(size: int) -> int:
+    """An odd number of cache lines, so that the lines of a table do not evict each other."""
+    return (size // STEP + 2) * STEP + 8
+
+
+@kernel
+def _step(job: Job, party: Party) -> bool:
+    """Measure what the party needs, and move points for as long as that lasts. Returns whether any are left to."""
+    begin, rest, n_wanted = party.counts[BEGIN], party.counts[REST], party.counts[N_WANTED]
+    members = job.splits.order[begin : begin + rest]
+    points = members if party.scale[0] < 0 else party.wanted[:n_wanted]
+    n_blocks, cost = (rest + BLOCK - 1) // BLOCK, job.pair_cost * rest * len(points)
+    run(measure, n_blocks, cost, job.source, job.d, job.blanks, members, points, party.lines[:n_wanted], party.table)
+    advance(party, job.splits)
+    return bool(party.counts[SIZE] > 1)
+
+
+@kernel
+def _finish(tickets: Array, job: Job, begins: Array, width: int) -> None:
+    table, held = allocate(np.float64, (LINES, width)), allocate(np.int32, (CHUNK,))
+    wanted, lines = allocate(np.uint32, (CHUNK,)), allocate(np.int64, (CHUNK,))
+    party = Party(table, held, wanted, lines, allocate(np.int64, (4,)), allocate(np.float64, (1,)))
+    for offset in range(0, table.size, 8):
+        store(table, offset, splat(0.0, 8))
+    for task in claimed(tickets):
+        # Splinter groups begin after the cluster that they left, so this loop comes to each in turn.
+        for begin in range(begins[task], job.splits.ends[begins[task]]):
+            if job.splits.ends[begin] - begin > 1:
+                take_up(party, begin, job.splits.ends[begin])
+                while _step(job, party):
+                    pass
