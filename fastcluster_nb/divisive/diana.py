@@ -112,7 +112,9 @@ def _rows_or_distances(X: Matrix, measure: Measure) -> tuple[Array, Metric | Non
         return X, None
     (n, d), metric = X.shape, measure.engine_metric()
     if metric and not (issparse(X) and d > n):
-        check_room(issparse(X) * n * d * X.dtype.itemsize, "DIANA makes sparse rows dense, which", "Use fewer features.")
+        check_room(
+            issparse(X) * n * d * X.dtype.itemsize, "DIANA makes sparse rows dense, which", "Use fewer features."
+        )
         return densified(X), metric
     what = f"DIANA with {'wide sparse rows' if metric else 'this metric'} stores all distances, which"
     check_room(8 * n**2, what, "Use dense rows and one of the engine's metrics.")

@@ -65,5 +65,5 @@ def _banner(clusters: Division) -> tuple[Array, Array]:
 def _linkage_matrix(line: Array, heights: Array) -> Array:
     """Close the gaps from the lowest to the highest and, as R does, equal ones from the right."""
     gaps = np.lexsort((-np.arange(len(heights)), heights))
-    merges = single_linkage(len(line), line[gaps[:, None] + [0, 1]], np.arange(len(gaps), dtype=np.float64))
+    merges = single_linkage(len(line), line[np.column_stack([gaps, gaps + 1])], np.arange(len(gaps), dtype=np.float64))
     return merges._replace(heights=heights[gaps]).as_linkage_matrix()

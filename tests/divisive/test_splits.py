@@ -68,7 +68,11 @@ def test_bad_shapes(shape):
 @pytest.mark.parametrize("metric", ["sqeuclidean", "cosine", "haversine", "precomputed", "canberra"])
 def test_metrics(metric):
     X = sample("uniform", 100, 2 if metric == "haversine" else 5) - 0.5
-    D = cdist(X, X, metric) if metric == "canberra" else pairwise_distances(X, metric=metric.replace("precomputed", "l2"))
+    D = (
+        cdist(X, X, metric)
+        if metric == "canberra"
+        else pairwise_distances(X, metric=metric.replace("precomputed", "l2"))
+    )
     assert_is_diana(DIANA(metric=metric).fit(D if metric == "precomputed" else X).linkage_matrix_, D)
 
 

@@ -39,8 +39,8 @@ class Division:
 
     def __init__(self, points: Points, metric: Metric | None) -> None:
         n = len(points)
-        self.splits = Splits(np.arange(n + STEP, dtype=np.uint32), *np.zeros((2, n), np.int64), np.zeros(n))
-        self.splits.ends[0] = n
+        begins, ends = np.zeros((2, n), np.int64)
+        self.splits, ends[0] = Splits(np.arange(n + STEP, dtype=np.uint32), begins, ends, np.zeros(n)), n
         self._job = Job(Stored(points.rows.values), 0, np.empty(0), 5.0, self.splits)
         if metric:
             rows, blanks = operand(points, metric), 1.0 * (points.rows.factors == 0)

@@ -1,0 +1,65 @@
+"""BIRCH (Zhang, Ramakrishnan and Livny, 1996): one pass sums the rows up in bounded memory, and one labels them."""
+
+import sys
+
+import numpy as np
+from scipy.sparse import issparse
+
+from fastcluster_kernels import assign, cf_tree, knn
+from fastcluster_kernels.arrays import Array, Matrix
+from fastcluster_kernels.cf_tree import Features, Tree
+
+from ..memory import check_room
+from ..progress import Report
+
+_SHARE_TO_MERGE = 0.25
+_LEAST_RISE = 1.02
+_WORTH_CHECKING = 1 << 24  # Bytes.
+
+
+def summarise(tree: Tree, X: Matrix, threshold: float, most: int | None, report: Report) -> tuple[Tree, float]:
+    """A copy of the tree with the rows of X inserted, and the threshold that keeps it within `most` subclusters."""
+    tree, most, n_inserted = _grown(tree), most or sys.maxsize, 0
+    for rows in cf_tree.row_features(X):
+        done = 0
+        while done < len(rows.anchors):
+            tree, done = _insert(tree, rows, done, threshold, most)
+            while tree.n_subclusters > most:
+                threshold = _raised(tree, threshold)
+                tree = _rebuilt(tree, threshold)
+        report("inserting rows", n_inserted := n_inserted + done, X.shape[0])
+    return cf_tree.trimmed(tree), threshold
+
+
+def nearest_centres(X: Matrix, centres: Array) -> Array:
+    """Exactly, which a descent of the tree is not. An index pays once centres crowd the space, and rows are many."""
+    (n, d), k = X.shape, len(centres)
+    if k > 400 * min(d, 10) and n > max(k, 20_000) and not issparse(X):
+        return knn(centres, 1, X).indices[:, 0]
+    return assign(X, centres).labels
+
+
+def _raised(tree: Tree, threshold: float) -> float:
+    """A threshold at which a fair share of the subclusters would merge with a neighbour."""
+    return max(float(np.quantile(cf_tree.merged_radii(tree), _SHARE_TO_MERGE)), threshold * _LEAST_RISE)
+
+
+def _rebuilt(tree: Tree, threshold: float) -> Tree:
+    """A new tree of the old one's subclusters. The rows are not needed again."""
+    features, n, done = cf_tree.leaf_features(tree), tree.n_subclusters, 0
+    tree = cf_tree.resized(cf_tree.new_tree(features.offsets.shape[1], tree.branching), tree.n_nodes)
+    while done < n:
+        tree, done = _insert(tree, features, done, threshold, n)
+    return tree
+
+
+def _insert(tree: Tree, features: Features, begin: int, threshold: float, most: int) -> tuple[Tree, int]:
+    tree = _grown(tree) if tree.nodes_needed > len(tree.sizes) else tree
+    return tree, cf_tree.insert(tree, features, begin, threshold, most)
+
+
+def _grown(tree: Tree) -> Tree:
+    n_nodes = 2 * tree.nodes_needed
+    if (n_bytes := cf_tree.tree_bytes(tree, n_nodes)) > _WORTH_CHECKING:
+        check_room(n_bytes, "Birch's tree", "Raise threshold, set max_subclusters, or use fewer features.")
+    return cf_tree.resized(tree, n_nodes)
