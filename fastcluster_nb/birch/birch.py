@@ -9,8 +9,9 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Cluster
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from fastcluster_kernels import cf_tree, pairwise_distances
+from fastcluster_kernels import pairwise_distances
 from fastcluster_kernels.arrays import Array, Floats, Matrix
+from fastcluster_kernels.cf_tree import Tree
 
 from ..hierarchical import AgglomerativeClustering
 from ..progress import progress
@@ -65,7 +66,7 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Bas
     subcluster_centers_: Array
     subcluster_sizes_: Array
     threshold_: float
-    _tree: cf_tree.Tree
+    _tree: Tree
 
     def __init__(
         self,
@@ -141,13 +142,13 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Bas
             self.__dict__.pop("_tree", None)
         X, threshold = float_rows(X, self, reset=afresh), float(self.threshold)
         if afresh:
-            tree, dtype = cf_tree.new_tree(X.shape[1], int(self.branching_factor)), X.dtype
+            tree, dtype = Tree.empty(X.shape[1], int(self.branching_factor)), X.dtype
         else:
             tree, dtype, threshold = self._tree, self.subcluster_centers_.dtype, max(threshold, self.threshold_)
         with progress("Birch", self.verbose) as report:
             tree, threshold = summarise(tree, X, threshold, self.max_subclusters and int(self.max_subclusters), report)
-            anchors, offsets, counts, _ = cf_tree.leaf_features(tree)
-            centres, sizes = (anchors + offsets).astype(dtype, copy=False), counts.astype(np.int64)
+            found = tree.subclusters()
+            centres, sizes = tree.centroids(found).astype(dtype, copy=False), found.counts.astype(np.int64)
             report("clustering subclusters", 0, len(centres))
             self.subcluster_labels_ = self._global_step(centres, sizes)
             self.subcluster_centers_, self.subcluster_sizes_ = centres, sizes

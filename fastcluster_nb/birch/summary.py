@@ -5,9 +5,9 @@ import sys
 import numpy as np
 from scipy.sparse import issparse
 
-from fastcluster_kernels import assign, cf_tree, knn
+from fastcluster_kernels import assign, knn
 from fastcluster_kernels.arrays import Array, Matrix
-from fastcluster_kernels.cf_tree import Features, Tree
+from fastcluster_kernels.cf_tree import Entries, Tree, as_entries
 
 from ..memory import check_room
 from ..progress import Report
@@ -19,8 +19,8 @@ _WORTH_CHECKING = 1 << 24  # Bytes.
 
 def summarise(tree: Tree, X: Matrix, threshold: float, most: int | None, report: Report) -> tuple[Tree, float]:
     """A copy of the tree with the rows of X inserted, and the threshold that keeps it within `most` subclusters."""
-    tree, most, n_inserted = _grown(tree), most or sys.maxsize, 0
-    for rows in cf_tree.row_features(X):
+    tree, most, n_inserted = _grown(tree, tree.needs), most or sys.maxsize, 0
+    for rows in as_entries(X):
         done = 0
         while done < len(rows.anchors):
             tree, done = _insert(tree, rows, done, threshold, most)
@@ -28,7 +28,7 @@ def summarise(tree: Tree, X: Matrix, threshold: float, most: int | None, report:
                 threshold = _raised(tree, threshold)
                 tree = _rebuilt(tree, threshold)
         report("inserting rows", n_inserted := n_inserted + done, X.shape[0])
-    return cf_tree.trimmed(tree), threshold
+    return tree.trimmed(), threshold
 
 
 def nearest_centres(X: Matrix, centres: Array) -> Array:
@@ -41,25 +41,25 @@ def nearest_centres(X: Matrix, centres: Array) -> Array:
 
 def _raised(tree: Tree, threshold: float) -> float:
     """A threshold at which a fair share of the subclusters would merge with a neighbour."""
-    return max(float(np.quantile(cf_tree.merged_radii(tree), _SHARE_TO_MERGE)), threshold * _LEAST_RISE)
+    return max(float(np.quantile(tree.merged_radii(), _SHARE_TO_MERGE)), threshold * _LEAST_RISE)
 
 
-def _rebuilt(tree: Tree, threshold: float) -> Tree:
+def _rebuilt(old: Tree, threshold: float) -> Tree:
     """A new tree of the old one's subclusters. The rows are not needed again."""
-    features, n, done = cf_tree.leaf_features(tree), tree.n_subclusters, 0
-    tree = cf_tree.resized(cf_tree.new_tree(features.offsets.shape[1], tree.branching), tree.n_nodes)
-    while done < n:
-        tree, done = _insert(tree, features, done, threshold, n)
+    subclusters, done = old.subclusters(), 0
+    tree = _grown(Tree.empty(old.n_features, old.branching), old.needs)
+    while done < old.n_subclusters:
+        tree, done = _insert(tree, subclusters, done, threshold, old.n_subclusters)
     return tree
 
 
-def _insert(tree: Tree, features: Features, begin: int, threshold: float, most: int) -> tuple[Tree, int]:
-    tree = _grown(tree) if tree.nodes_needed > len(tree.sizes) else tree
-    return tree, cf_tree.insert(tree, features, begin, threshold, most)
+def _insert(tree: Tree, entries: Entries, begin: int, threshold: float, most: int) -> tuple[Tree, int]:
+    tree = _grown(tree, tree.needs) if tree.is_full else tree
+    return tree, tree.insert(entries, begin, threshold, most)
 
 
-def _grown(tree: Tree) -> Tree:
-    n_nodes = 2 * tree.nodes_needed
-    if (n_bytes := cf_tree.tree_bytes(tree, n_nodes)) > _WORTH_CHECKING:
+def _grown(tree: Tree, needs: Array) -> Tree:
+    room = 2 * needs + [4, 64]
+    if (n_bytes := tree.bytes_for(*room)) > _WORTH_CHECKING:
         check_room(n_bytes, "Birch's tree", "Raise threshold, set max_subclusters, or use fewer features.")
-    return cf_tree.resized(tree, n_nodes)
+    return tree.with_room(*room)

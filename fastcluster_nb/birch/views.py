@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fastcluster_kernels.arrays import Array
-from fastcluster_kernels.cf_tree import Tree
+from fastcluster_kernels.cf_tree import Entries, Tree
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,12 +43,11 @@ class Node:
 
     @property
     def is_leaf(self) -> bool:
-        return self.number < 0 or bool(self.tree.children[self.number, 0] < 0)
+        return bool((self._entries().children < 0).all())
 
     @property
     def centroids_(self) -> Array:
-        size = 0 if self.number < 0 else self.tree.sizes[self.number]
-        return np.concatenate(self.tree.panels[self.number].sum(axis=2).transpose(0, 2, 1))[:size]
+        return self.tree.centroids(self._entries())
 
     @property
     def squared_norm_(self) -> Array:
@@ -56,8 +55,8 @@ class Node:
 
     @property
     def subclusters_(self) -> list[Subcluster]:
-        tree, node = self.tree, self.number
-        entries = zip(self.centroids_, tree.counts[node], tree.scatters[node], tree.children[node], strict=False)
+        _, _, counts, scatters, children = self._entries()
+        entries = zip(self.centroids_, counts, scatters, children, strict=True)
         return [
             Subcluster(int(count), centroid, float(scatter / count) ** 0.5, self._node(child))
             for centroid, count, scatter, child in entries
@@ -65,13 +64,17 @@ class Node:
 
     @property
     def next_leaf_(self) -> "Node | None":
-        return self._node(0 if self.number < 0 else self.tree.next_leaves[self.number])
+        return self._node(0 if self.number < 0 else self.tree.nodes.next_leaves[self.number])
 
     @property
     def prev_leaf_(self) -> "Node | None":
         if self.number < 0 or not self.is_leaf:
             return None
-        return Node(self.tree, int((self.tree.next_leaves == self.number).argmax()) if self.number else -1)
+        return Node(self.tree, int((self.tree.nodes.next_leaves == self.number).argmax()) if self.number else -1)
+
+    def _entries(self) -> Entries:
+        size = 0 if self.number < 0 else self.tree.nodes.sizes[self.number]
+        return Entries(*(values[self.tree.nodes.slots[self.number, :size]] for values in self.tree.entries))
 
     def _node(self, number: int) -> "Node | None":
         return Node(self.tree, int(number)) if number >= 0 else None

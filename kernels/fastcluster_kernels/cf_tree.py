@@ -7,32 +7,21 @@ import numpy as np
 from . import inputs
 from .arrays import Matrix
 from .config import config_context
-from .cpu.cf_tree import Features, Tree, insert, leaf_features, merged_radii, new_tree, resized, tree_bytes, trimmed
+from .cpu.cf_tree import Entries, Tree
 from .dispatch import prepare
 from .metrics import Metric
 
-__all__ = [
-    "Features",
-    "Tree",
-    "insert",
-    "leaf_features",
-    "merged_radii",
-    "new_tree",
-    "resized",
-    "row_features",
-    "tree_bytes",
-    "trimmed",
-]
+__all__ = ["Entries", "Tree", "as_entries"]
 
-_BLOCK = 1 << 15  # Values.
+_BLOCK = 1 << 16  # Values.
 
 
-def row_features(X: Matrix) -> Iterator[Features]:
-    """Check dense or sparse rows, and make a feature of each, a block at a time."""
+def as_entries(X: Matrix) -> Iterator[Entries]:
+    """Check dense or sparse rows, and make an entry of each, a block at a time."""
     with config_context(backend="cpu"):
         points = prepare(X, Metric("euclidean"))
     inputs.check_resolution(points.extremes.greatest)
     size = 1 + _BLOCK // points.n_features
     for begin in range(0, len(points), size):
         rows = points.dense(np.arange(begin, min(begin + size, len(points))))
-        yield Features(rows, np.empty((0, 0)), np.empty(0), np.empty(0))
+        yield Entries(rows, np.empty((0, 0)), np.empty(0), np.empty(0), np.empty(0, np.int64))

@@ -1,144 +1,69 @@
-"""Clustering features, and what is done with the entries of one node.
+"""Clustering features: a count, a centroid and the scatter about it (Lang and Schubert, 2020).
 
-A feature is a count, a centroid and the scatter about it (Lang and Schubert, 2020). The centroid is kept as an
-*anchor*, which is one of its rows, plus an *offset*. So only differences of rows are ever rounded: no digit is lost
-far from the origin, and an exact shift of the data changes no decision.
+The centroid is kept as an *anchor*, which is one of its rows, plus an *offset*. So only differences of rows are ever
+rounded: no digit is lost far from the origin, and an exact shift of the data changes no decision.
 """
 
 from typing import NamedTuple
 
-import numpy as np
-
 from ...arrays import Array
 from ..compiler import inline
-from ..simd import Vector, at, fma, least, load, minimum, splat, store, where
+from ..simd import Vector, at, fma, load, load_first, splat, store, total
 
-WIDTH = 8
-"""The entries of a panel. It is the same on every processor, since fitted models hold panels."""
+STEP = 4
+"""In a tree, coordinates are padded with zeros to a multiple of this."""
 
-ANCHOR, OFFSET = 0, 1
-ROOT, N_NODES, N_SUBCLUSTERS, DEPTH = range(4)
 NONE = -1
 
 
-class Tree(NamedTuple):
-    """`panels[node, p, j]` has coordinate j of WIDTH anchors, then of their offsets. Node 0 is the first leaf."""
-
-    panels: Array
-    counts: Array  # By node and slot, as are the next two. A free slot counts 0.
-    scatters: Array
-    children: Array
-    sizes: Array  # By node.
-    next_leaves: Array
-    state: Array
-    branching: int
-
-    @property
-    def root(self) -> int:
-        return int(self.state[ROOT])
-
-    @property
-    def n_nodes(self) -> int:
-        return int(self.state[N_NODES])
-
-    @property
-    def n_subclusters(self) -> int:
-        return int(self.state[N_SUBCLUSTERS])
-
-    @property
-    def nodes_needed(self) -> int:
-        """With room for this many, one more insertion is safe."""
-        return self.n_nodes + int(self.state[DEPTH]) + 1
-
-
-class Features(NamedTuple):
-    """Features to insert, in float64. If the other arrays are empty, each anchor is a single row."""
+class Entries(NamedTuple):
+    """In float64. Outside a tree all but `anchors` may be empty, and each anchor is then a single row."""
 
     anchors: Array
     offsets: Array
     counts: Array
     scatters: Array
-
-
-class Feature(NamedTuple):
-    """The feature in hand. `centroid` has a line for the anchor and one for the offset."""
-
-    centroid: Array
-    weight: float
-    scatter: float
+    children: Array
 
 
 @inline
-def _place(tree: Tree, node: int, slot: int) -> int:
-    """The flat offset of an anchor's first coordinate."""
-    _, n_panels, d, _, _ = tree.panels.shape
-    return int((node * n_panels + (slot >> 3)) * d * 2 * WIDTH + (slot & 7))
+def copy_entry(source: Entries, i: int, entries: Entries, e: int, child: int) -> None:
+    d, is_row = source.anchors.shape[1], not len(source.counts)
+    for j in range(0, d, STEP):
+        store(entries.anchors, (e, j), load_first(source.anchors, (i, j), STEP, d - j))
+        store(entries.offsets, (e, j), splat(0.0, STEP) if is_row else load(source.offsets, (i, j), STEP))
+    entries.counts[e] = 1.0 if is_row else at(source.counts, i)
+    entries.scatters[e], entries.children[e] = 0.0 if is_row else at(source.scatters, i), child
 
 
 @inline
-def take(tree: Tree, node: int, slot: int, room: Array) -> Feature:
-    first = _place(tree, node, slot)
-    for j in range(room.shape[1]):
-        room[ANCHOR, j] = at(tree.panels, first + 2 * j * WIDTH)
-        room[OFFSET, j] = at(tree.panels, first + (2 * j + 1) * WIDTH)
-    return Feature(room, at(tree.counts, (node, slot)), at(tree.scatters, (node, slot)))
+def _gaps(entries: Entries, a: int, b: int, j: int) -> Vector:
+    anchors, offsets = entries.anchors, entries.offsets
+    between_anchors = load(anchors, (b, j), STEP) - load(anchors, (a, j), STEP)
+    return between_anchors + (load(offsets, (b, j), STEP) - load(offsets, (a, j), STEP))
 
 
 @inline
-def put(tree: Tree, node: int, slot: int, feature: Feature, child: int) -> None:
-    first = _place(tree, node, slot)
-    for j in range(feature.centroid.shape[1]):
-        store(tree.panels, first + 2 * j * WIDTH, load(feature.centroid, (ANCHOR, j), 1))
-        store(tree.panels, first + (2 * j + 1) * WIDTH, load(feature.centroid, (OFFSET, j), 1))
-    tree.counts[node, slot], tree.scatters[node, slot] = feature.weight, feature.scatter
-    tree.children[node, slot] = child
+def squared_gap(entries: Entries, a: int, b: int) -> float:
+    """Between two centroids."""
+    squares = splat(0.0, STEP)
+    for j in range(0, entries.anchors.shape[1], STEP):
+        gaps = _gaps(entries, a, b, j)
+        squares += gaps * gaps
+    return float(total(squares))
 
 
 @inline
-def _gaps(tree: Tree, first: int, j: int, feature: Feature, like: Vector) -> Vector:
-    anchors, offsets = (
-        load(tree.panels, first + 2 * j * WIDTH, like),
-        load(tree.panels, first + (2 * j + 1) * WIDTH, like),
-    )
-    return (at(feature.centroid, (ANCHOR, j)) - anchors) + (at(feature.centroid, (OFFSET, j)) - offsets)
+def merged(entries: Entries, a: int, b: int, squared: float) -> tuple[float, float]:
+    """The count and the scatter of two entries together, given their `squared_gap`."""
+    m, n = at(entries.counts, a), at(entries.counts, b)
+    return m + n, at(entries.scatters, a) + at(entries.scatters, b) + squared * (m * n / (m + n))
 
 
 @inline
-def squared_distances(tree: Tree, node: int, slot: int, feature: Feature, zero: Vector) -> Vector:
-    """To the centroids from a slot on, as many as `zero` has lanes. They must lie in one panel."""
-    first, squares = _place(tree, node, slot), zero
-    for j in range(feature.centroid.shape[1]):
-        gaps = _gaps(tree, first, j, feature, zero)
-        squares = fma(gaps, gaps, squares)
-    return squares
-
-
-@inline
-def nearest(tree: Tree, node: int, feature: Feature, lanes: Vector, but: int) -> tuple[int, float]:
-    """The first of the nearest entries, but for one, and its squared distance. `lanes` counts from 0 to WIDTH − 1."""
-    zero = splat(0.0, WIDTH)
-    lows, slots = zero + np.inf, lanes
-    for slot in range(0, at(tree.sizes, node), WIDTH):
-        squares = squared_distances(tree, node, slot, feature, zero)
-        squares = where((load(tree.counts, (node, slot), WIDTH) > 0) & (lanes + slot != but), squares, np.inf)
-        lows, slots = minimum(squares, lows), where(squares < lows, lanes + slot, slots)
-    low = least(lows)
-    return least(where(lows == low, slots, 2**62)), low
-
-
-@inline
-def merged(tree: Tree, node: int, slot: int, feature: Feature, squared: float) -> tuple[float, float]:
-    """The count and the scatter that an entry would have with a feature at this squared distance."""
-    count = at(tree.counts, (node, slot))
-    weight = count + feature.weight
-    return weight, at(tree.scatters, (node, slot)) + feature.scatter + squared * (count * feature.weight / weight)
-
-
-@inline
-def absorb(tree: Tree, node: int, slot: int, feature: Feature, squared: float) -> None:
-    weight, scatter = merged(tree, node, slot, feature, squared)
-    tree.counts[node, slot], tree.scatters[node, slot] = weight, scatter
-    first, share = _place(tree, node, slot), feature.weight / weight
-    for j in range(feature.centroid.shape[1]):
-        offset = load(tree.panels, first + (2 * j + 1) * WIDTH, 1)
-        store(tree.panels, first + (2 * j + 1) * WIDTH, fma(_gaps(tree, first, j, feature, offset), share, offset))
+def absorb(entries: Entries, a: int, b: int, squared: float) -> None:
+    """Add entry b to entry a."""
+    entries.counts[a], entries.scatters[a] = merged(entries, a, b, squared)
+    share = at(entries.counts, b) / at(entries.counts, a)
+    for j in range(0, entries.anchors.shape[1], STEP):
+        store(entries.offsets, (a, j), fma(_gaps(entries, a, b, j), share, load(entries.offsets, (a, j), STEP)))

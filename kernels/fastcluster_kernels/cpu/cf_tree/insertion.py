@@ -1,152 +1,121 @@
 """Inserting into the tree, and splitting its nodes (Zhang, Ramakrishnan and Livny, 1996)."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from ...arrays import Array
 from ..compiler import inline, kernel
-from ..simd import Vector, allocate, at, least, load, on_stack, splat, store
-from .entries import (
-    ANCHOR,
-    DEPTH,
-    N_NODES,
-    N_SUBCLUSTERS,
-    NONE,
-    OFFSET,
-    ROOT,
-    WIDTH,
-    Feature,
-    Features,
-    Tree,
-    absorb,
-    merged,
-    nearest,
-    put,
-    squared_distances,
-    take,
-)
+from ..simd import allocate, at
+from .entries import NONE, Entries, absorb, copy_entry, merged, squared_gap
+from .nodes import WORD, append, encode, nearest
+
+if TYPE_CHECKING:
+    from .tree import Tree
+
+ROOT, N_NODES, N_ENTRIES, DEPTH = range(4)
 
 _AT_MOST = 1 + 2.0**-44  # Whole numbers often give a radius that equals the threshold, and rounding must not decide.
 
 
 @kernel
-def insert_run(tree: Tree, features: Features, begin: int, end: int, squared_threshold: float, most: int) -> int:
-    """Insert features until the nodes run out, or there are more than `most` subclusters. Returns the next feature."""
-    state, d, lanes = tree.state, tree.panels.shape[2], _lanes()
-    room, path = allocate(np.float64, (2, d)), allocate(np.int64, (len(tree.sizes), 2))
+def insert_run(tree: Tree, source: Entries, begin: int, end: int, squared_threshold: float, most: int) -> int:
+    """Insert entries until room runs out, or there are more than `most` subclusters. Returns the next entry."""
+    nodes, entries, state = tree.nodes, tree.entries, tree.state
+    row = allocate(np.float32, (nodes.origins.shape[1],))
+    scores, path = allocate(np.float32, (tree.branching + WORD,)), allocate(np.int64, (len(nodes.sizes), 2))
     for i in range(begin, end):
-        if state[N_NODES] + state[DEPTH] >= len(tree.sizes) or state[N_SUBCLUSTERS] > most:
+        node, new, depth = state[ROOT], state[N_ENTRIES], state[DEPTH]
+        is_full = state[N_NODES] + depth >= len(nodes.sizes) or new + depth + 1 >= len(entries.counts)
+        if is_full or new - state[N_NODES] + 1 > most:
             return i
-        feature, node = _fetch(features, i, room), state[ROOT]
-        for level in range(state[DEPTH]):
-            slot, squared = nearest(tree, node, feature, lanes, NONE)
-            path[level, 0], path[level, 1] = node, slot
-            weight, scatter = merged(tree, node, slot, feature, squared)
-            if level + 1 < state[DEPTH] or (tree.sizes[node] and scatter <= squared_threshold * weight * _AT_MOST):
-                absorb(tree, node, slot, feature, squared)
-                node = at(tree.children, (node, slot))
-            else:
-                put(tree, node, tree.sizes[node], feature, NONE)
-                tree.sizes[node] += 1
-                state[N_SUBCLUSTERS] += 1
-                if tree.sizes[node] > tree.branching:
-                    _split_upwards(tree, path)
+        copy_entry(source, i, entries, new, NONE)
+        fits = False
+        for level in range(depth if new else 0):
+            slot, squared = nearest(nodes, node, entries, new, row, scores)
+            path[level, 0], path[level, 1], e = node, slot, at(nodes.slots, (node, slot))
+            count, scatter = merged(entries, e, new, squared)
+            fits = level + 1 < depth or scatter <= squared_threshold * count * _AT_MOST
+            if fits:
+                absorb(entries, e, new, squared)
+                encode(nodes, node, slot, entries)
+                node = at(entries.children, e)
+        if not fits:
+            append(nodes, node, entries, _next(state, N_ENTRIES))
+            if nodes.sizes[node] > tree.branching:
+                _split_upwards(tree, path)
     return end
 
 
 @inline
-def _lanes() -> Vector:
-    numbers = on_stack(np.int64, 1, WIDTH)
-    for lane in range(WIDTH):
-        numbers[0, lane] = lane
-    return load(numbers, 0, WIDTH)
-
-
-@inline
-def _fetch(features: Features, i: int, room: Array) -> Feature:
-    for j in range(room.shape[1]):
-        room[ANCHOR, j] = at(features.anchors, (i, j))
-        room[OFFSET, j] = at(features.offsets, (i, j)) if len(features.counts) else 0.0
-    if len(features.counts):
-        return Feature(room, at(features.counts, i), at(features.scatters, i))
-    return Feature(room, 1.0, 0.0)
-
-
-@inline
-def _new_node(tree: Tree) -> int:
-    tree.state[N_NODES] += 1
-    return int(tree.state[N_NODES] - 1)
+def _next(state: Array, counter: int) -> int:
+    state[counter] += 1
+    return int(state[counter] - 1)
 
 
 @inline
 def _split_upwards(tree: Tree, path: Array) -> None:
     """Split each node on the path that overflows. One half takes its place in the parent, and the other goes last."""
-    room = allocate(np.float64, (2, tree.panels.shape[2]))
-    for level in range(tree.state[DEPTH] - 1, -1, -1):
+    nodes, entries, state = tree.nodes, tree.entries, tree.state
+    for level in range(state[DEPTH] - 1, -1, -1):
         node = path[level, 0]
-        if tree.sizes[node] <= tree.branching:
+        if nodes.sizes[node] <= tree.branching:
             return
-        sibling = _split(tree, node, room)
+        sibling = _split(tree, node)
         if level:
             parent, slot = path[level - 1, 0], path[level - 1, 1]
+            _summarise(tree, node, nodes.slots[parent, slot])
+            encode(nodes, parent, slot, entries)
         else:
-            parent, slot = _new_node(tree), 0
-            tree.state[ROOT], tree.state[DEPTH], tree.sizes[parent] = parent, tree.state[DEPTH] + 1, 1
-        for child, place in ((node, slot), (sibling, tree.sizes[parent])):
-            _summarise(tree, child, parent, place, room)
-        tree.sizes[parent] += 1
+            parent = state[ROOT] = _next(state, N_NODES)
+            state[DEPTH] += 1
+            append(nodes, parent, entries, _summarise(tree, node, _next(state, N_ENTRIES)))
+        append(nodes, parent, entries, _summarise(tree, sibling, _next(state, N_ENTRIES)))
 
 
 @inline
-def _split(tree: Tree, node: int, room: Array) -> int:
+def _split(tree: Tree, node: int) -> int:
     """Share the entries between the farthest pair of them. The second's share goes to a new node, which is returned."""
-    size, widest, first, second = tree.sizes[node], 0.0, 0, 0
-    lines = allocate(np.float64, (3, size + WIDTH))
-    for a in range(size):
-        _measure(tree, node, a, room, lines[2])
-        for b in range(a + 1, size):
-            if at(lines, (2, b)) > widest:
-                widest, first, second = at(lines, (2, b)), a, b
-    for line in range(2):
-        _measure(tree, node, second if line else first, room, lines[line])
+    nodes, entries = tree.nodes, tree.entries
+    members = nodes.slots[node, : nodes.sizes[node]]
+    widest, first, second = 0.0, members[0], members[0]
+    for a in range(len(members)):
+        for b in range(a + 1, len(members)):
+            squared = squared_gap(entries, at(members, a), at(members, b))
+            if squared > widest:
+                widest, first, second = squared, at(members, a), at(members, b)
 
-    sibling, tree.sizes[node] = _new_node(tree), 0
-    for slot in range(size):
-        feature, home = (
-            take(tree, node, slot, room),
-            node if lines[0, slot] < lines[1, slot] or slot == first else sibling,
-        )
-        tree.counts[node, slot] = 0
-        put(tree, home, tree.sizes[home], feature, tree.children[node, slot])
-        tree.sizes[home] += 1
-    if tree.children[node, 0] == NONE:
-        tree.next_leaves[node], tree.next_leaves[sibling] = sibling, tree.next_leaves[node]
+    sibling, nodes.sizes[node] = _next(tree.state, N_NODES), 0
+    for e in members:  # Those that stay only move to earlier slots.
+        stays = e == first or squared_gap(entries, first, e) < squared_gap(entries, second, e)
+        append(nodes, node if stays else sibling, entries, e)
+    if entries.children[first] == NONE:
+        nodes.next_leaves[node], nodes.next_leaves[sibling] = sibling, nodes.next_leaves[node]
     return sibling
 
 
 @inline
-def _measure(tree: Tree, node: int, slot: int, room: Array, out: Array) -> None:
-    feature = take(tree, node, slot, room)
-    for first in range(0, tree.sizes[node], WIDTH):
-        store(out, first, squared_distances(tree, node, first, feature, splat(0.0, WIDTH)))
-
-
-@inline
-def _summarise(tree: Tree, node: int, parent: int, place: int, room: Array) -> None:
-    """Make an entry of the parent stand for all of a node."""
-    for slot in range(tree.sizes[node]):
-        feature = take(tree, node, slot, room)
-        if slot:
-            absorb(tree, parent, place, feature, least(squared_distances(tree, parent, place, feature, splat(0.0, 1))))
-        else:
-            put(tree, parent, place, feature, node)
+def _summarise(tree: Tree, node: int, e: int) -> int:
+    """Make entry e stand for all of a node."""
+    entries, members = tree.entries, tree.nodes.slots[node, : tree.nodes.sizes[node]]
+    copy_entry(entries, members[0], entries, e, node)
+    for member in members[1:]:
+        absorb(entries, e, member, squared_gap(entries, e, member))
+    return e
 
 
 @kernel
-def merge_costs(tree: Tree, nodes: Array, slots: Array, out: Array) -> None:
-    """The squared radius that each entry would have with the nearest other of its node; infinite if it is alone."""
-    room, lanes = allocate(np.float64, (2, tree.panels.shape[2])), _lanes()
-    for i in range(len(nodes)):
-        feature = take(tree, nodes[i], slots[i], room)
-        other, squared = nearest(tree, nodes[i], feature, lanes, slots[i])
-        weight, scatter = merged(tree, nodes[i], other, feature, squared)
-        out[i] = scatter / weight
+def merged_squares(entries: Entries, members: Array, out: Array) -> None:
+    """The squared radius that each member would have with the nearest other, in rows of members that end in NONE."""
+    for node in range(len(members)):
+        some, lows = members[node], allocate(np.float64, (members.shape[1],))
+        for a in range(len(some)):
+            lows[a] = out[node, a] = np.inf
+            for b in range(a if some[a] != NONE else 0):
+                squared = squared_gap(entries, some[a], some[b])
+                for one in (a, b):
+                    if squared < lows[one]:
+                        count, scatter = merged(entries, some[a], some[b], squared)
+                        lows[one], out[node, one] = squared, scatter / count
