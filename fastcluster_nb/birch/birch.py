@@ -136,6 +136,13 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Bas
     def _n_features_out(self) -> int:
         return len(self.subcluster_centers_)
 
+    def _get_leaves(self) -> list[Node]:
+        """Private in scikit-learn too, but its users' one way to the subclusters' sizes."""
+        leaves = [self.dummy_leaf_]
+        while following := leaves[-1].next_leaf_:
+            leaves.append(following)
+        return leaves[1:]
+
     def _fit(self, X: Matrix, *, afresh: bool) -> Self:
         self._check_parameters()
         if afresh:  # If this call fails, the old tree must not meet rows of a new width.

@@ -18,12 +18,6 @@ def tree_of(X, threshold=0.5, branching=50, **options):
     return Birch(threshold=threshold, branching_factor=branching, n_clusters=None, **options).fit(X)
 
 
-def leaves(model):
-    leaf = model.dummy_leaf_
-    while leaf := leaf.next_leaf_:
-        yield leaf
-
-
 @pytest.mark.parametrize("branching", [3, 9])
 @pytest.mark.parametrize("kind", KINDS)
 def test_subclusters_are_those_of_exact_arithmetic(kind, branching):
@@ -44,6 +38,18 @@ def test_agrees_with_scikit_learn(d, threshold, branching):
     for name in ("n_samples_", "radius", "sq_norm_", "squared_sum_"):
         values = (sorted(getattr(entry, name) for entry in model.root_.subclusters_) for model in (ours, theirs))
         assert_allclose(*values)
+
+
+@pytest.mark.parametrize("scale", [2.0**-400, 2.0**-70, 2.0**62, 2.0**127, 2.0**400])
+def test_scales_that_float32_cannot_hold_change_no_decision(scale):
+    X = sample("blobs", 600, 5)
+    assert_array_equal(tree_of(X * scale, scale, 20).subcluster_centers_, tree_of(X, 1, 20).subcluster_centers_ * scale)
+
+
+def test_nodes_wider_than_one_word_of_scores():
+    X = sample("blobs", 900, 3)
+    theirs = cluster.Birch(threshold=0.3, branching_factor=150, n_clusters=None).fit(X).subcluster_centers_
+    assert_allclose(np.sort(tree_of(X, 0.3, 150).subcluster_centers_, axis=0), np.sort(theirs, axis=0))
 
 
 def test_a_shift_keeps_the_subclusters():
@@ -81,7 +87,7 @@ def test_batches_and_pickling_change_nothing(most):
 def test_the_threshold_rises_to_keep_the_bound(kind, most):
     X = sample(kind, 3000, 3)
     model = tree_of(X, 1e-3, 10, max_subclusters=most)
-    entries = [entry for leaf in leaves(model) for entry in leaf.subclusters_]
+    entries = [entry for leaf in model._get_leaves() for entry in leaf.subclusters_]
     assert most / 4 <= len(entries) <= most
     assert max(entry.radius for entry in entries) <= model.threshold_ * (1 + 1e-12)
     assert model.subcluster_sizes_.sum() == len(X)
@@ -103,7 +109,7 @@ def test_a_lower_bound_applies_to_the_tree_so_far():
 
 def test_the_views_show_one_consistent_tree():
     model = tree_of(sample("blobs", 400, 2), 0.1, 4)
-    chain = list(leaves(model))
+    chain = model._get_leaves()
     assert_array_equal(np.vstack([leaf.centroids_ for leaf in chain]), model.subcluster_centers_)
     assert [leaf.prev_leaf_ for leaf in chain] == [model.dummy_leaf_, *chain[:-1]]
     pending = model.root_.subclusters_

@@ -21,14 +21,16 @@ _AT_MOST = 1 + 2.0**-44  # Whole numbers often give a radius that equals the thr
 
 
 @kernel
-def insert_run(tree: Tree, source: Entries, begin: int, end: int, squared_threshold: float, most: int) -> int:
-    """Insert entries until room runs out, or there are more than `most` subclusters. Returns the next entry."""
+def insert_run(
+    tree: Tree, source: Entries, begin: int, end: int, squared_threshold: float, most: int, n_nodes: int
+) -> int:
+    """Insert entries until `n_nodes` nodes might not do, or subclusters exceed `most`. Returns the next entry."""
     nodes, entries, state = tree.nodes, tree.entries, tree.state
     row = allocate(np.float32, (nodes.origins.shape[1],))
-    scores, path = allocate(np.float32, (tree.branching + WORD,)), allocate(np.int64, (len(nodes.sizes), 2))
+    scores, path = allocate(np.float32, (tree.branching + WORD,)), allocate(np.int64, (n_nodes, 2))
     for i in range(begin, end):
         node, new, depth = state[ROOT], state[N_ENTRIES], state[DEPTH]
-        is_full = state[N_NODES] + depth >= len(nodes.sizes) or new + depth + 1 >= len(entries.counts)
+        is_full = state[N_NODES] + depth >= n_nodes or new + depth + 1 >= len(entries.counts)
         if is_full or new - state[N_NODES] + 1 > most:
             return i
         copy_entry(source, i, entries, new, NONE)

@@ -76,7 +76,9 @@ class Tree(NamedTuple):
         """
         cost = self.state[DEPTH] * min(self.branching, len(self.entries.counts)) * (self.n_features + 4)
         end = min(len(source.anchors), begin + 1 + int(_RUN / cost))
-        return insert_run(self, source, begin, end, threshold * threshold, most)
+        n_splits = int(_RUN / self.branching**2 / (self.n_features + 4))
+        n_nodes = min(len(self.nodes.sizes), int(self.needs[0]) + n_splits)
+        return insert_run(self, source, begin, end, threshold * threshold, most, n_nodes)
 
     def subclusters(self) -> Entries:
         """From the first leaf to the last."""
@@ -94,7 +96,7 @@ class Tree(NamedTuple):
         sample = np.ascontiguousarray(leaves[:: pool.blocks(int(np.sum(leaves != NONE)), _SAMPLE)])
         squares = np.empty(sample.shape)
         merged_squares(self.entries, sample, squares)
-        return np.sqrt(squares[sample != NONE])
+        return np.asarray(np.sqrt(squares[sample != NONE]))
 
     def _leaves(self) -> Array:
         """A row of entries for each, filled up with NONE."""
