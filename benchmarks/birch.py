@@ -39,7 +39,7 @@ def check(problem: Problem, answer: Answer, accuracy: Accuracy) -> None:
     labels, centres, centre_labels = answer
     assert len(np.unique(labels)) == problem.options["n_clusters"]
     if accuracy is Accuracy.EXACT:
-        assert 0.8 < len(centres) / problem.options["about"] < 1.1
+        assert 0.7 < len(centres) / problem.options["about"] < 1.1  # A rebuild merges about a quarter.
         some = slice(None, None, len(labels) // 1000)
         assert (labels[some] == centre_labels[cdist(problem.X[some], centres).argmin(axis=1)]).all()
 
