@@ -22,7 +22,8 @@ BATCH = 12
 FARTHEST = 1e290
 """A squared distance that overflows counts as this."""
 
-_WIDEST = 1e4  # Standard deviations.
+_WIDE = 2 * LANES  # Enough lanes to hide the latency of the exponential's series.
+_FARTHEST_MEAN = 1e4  # Standard deviations.
 
 
 class Components(NamedTuple):
@@ -52,7 +53,7 @@ class Components(NamedTuple):
         origin = means[mixture.weights.argmax()]
         if kind == TIED:
             whitened = np.einsum("ci,ij->cj", means - origin, mixture.factors)
-            kind, means = (TIED, whitened) if np.abs(whitened).max() < _WIDEST else (FULL, means)
+            kind, means = (TIED, whitened) if np.abs(whitened).max() < _FARTHEST_MEAN else (FULL, means)
         return cls(kind, mixture.log_peaks(), means[padded], scales, panels, origin[None])
 
     @classmethod
@@ -129,8 +130,8 @@ def exponentiate(log_peaks: Array, shares: Array, count: int, floor: float, note
 
     The three lines of `notes` get each row's likeliest component, its log density, and the sum of its column.
     """
-    zero = splat(0.0, LANES)
-    for i in range(0, count, LANES):
+    zero = splat(0.0, _WIDE)
+    for i in range(0, count, _WIDE):
         best, label, sums = zero - np.inf, zero, zero
         for c in range(len(log_peaks)):
             logs = fma(minimum(load(shares, (c, i), zero), FARTHEST), -0.5, at(log_peaks, c))

@@ -14,6 +14,7 @@ from ..tile import DEPTH, Product, fold
 RUN = 8
 """The features in a vector. Rows are padded to a multiple of it."""
 
+_PANEL = 4  # Of a tile's six sums, four fit the triangle best. The compiler drops the others.
 _ROUNDING = 2.0**-54  # A share this far below another of its component's would not change their sum.
 _NOTHING = 1e-35  # Counts gain 2e-15, next to which even very many of these are nothing.
 
@@ -35,7 +36,7 @@ class Sums(NamedTuple):
         k, d = anchors.shape
         padded, n_matrices = np.zeros((k, d + -d % RUN)), {"full": k, "tied": 1}.get(covariance_type, 0)
         padded[:, :d], width = anchors, padded.shape[1]
-        products = np.zeros((n_stripes, n_matrices, d + -d % DEPTH, width))
+        products = np.zeros((n_stripes, n_matrices, d + -d % _PANEL, width))
         return cls(padded, np.zeros((n_stripes, k)), np.zeros((n_stripes, k, 2, width)), products)
 
     def merged(self, covariance_type: str, d: int, log_likelihood: float) -> Moments:
@@ -52,8 +53,6 @@ def add_moments(rows: Array, shares: Array, scales: Array, sums: Sums, stripe: i
     (count, width), n_matrices = rows.shape, sums.products.shape[1]
     queue, room = allocate(np.uint32, (count + STEP,)), count if n_matrices else 0
     gaps, weighted = allocate(np.float64, (width // RUN, room, RUN)), allocate(np.float64, (room, width + RUN))
-    for i in range(room):
-        store(weighted, (i, width), splat(0.0, RUN))
 
     for c in range(len(sums.anchors)):
         line, peaks, counts, length = shares[c], splat(0.0, RUN), splat(0.0, RUN), 0
@@ -93,8 +92,8 @@ def _add_firsts(
 
 @inline
 def _add_products(gaps: Array, weighted: Array, length: int, out: Array) -> None:
-    for i in range(0, len(out), DEPTH):
+    for i in range(0, len(out), _PANEL):
         for run in range(i // RUN, len(gaps)):
             products = fold(Product(DEPTH), splat(0.0, RUN), gaps[run], weighted, i, 1, weighted.shape[1], 0, length)
-            for q in range(DEPTH):
+            for q in range(_PANEL):
                 store(out, (i + q, run * RUN), load(out, (i + q, run * RUN), RUN) + products[q])
