@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from fastcluster_kernels import config_context, get_config, set_config
 
     from . import metrics
+    from .birch import Birch
     from .density import (
         DBSCAN,
         HDBSCAN,
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
         get_bin_seeds,
         mean_shift,
     )
+    from .divisive import DIANA
+    from .hierarchical import AgglomerativeClustering, cut_tree, linkage, ward_tree
     from .kmeans import KMeans, MiniBatchKMeans, k_means, kmeans_plusplus
     from .lvq import LVQ
     from .medoids import KMedoids
@@ -27,13 +30,17 @@ if TYPE_CHECKING:
     from .modes import KModes, KPrototypes
     from .saving import load, save
     from .selection import select_k
+    from .spectral import SpectralClustering, spectral_clustering
 
 __version__ = "0.1.0"
 __all__ = [
     "DBSCAN",
+    "DIANA",
     "HDBSCAN",
     "LVQ",
     "OPTICS",
+    "AgglomerativeClustering",
+    "Birch",
     "GaussianMixture",
     "KMeans",
     "KMedoids",
@@ -41,26 +48,44 @@ __all__ = [
     "KPrototypes",
     "MeanShift",
     "MiniBatchKMeans",
+    "SpectralClustering",
     "cluster_optics_dbscan",
     "cluster_optics_xi",
     "compute_optics_graph",
     "config_context",
+    "cut_tree",
     "dbscan",
     "estimate_bandwidth",
     "get_bin_seeds",
     "get_config",
     "k_means",
     "kmeans_plusplus",
+    "linkage",
     "load",
     "mean_shift",
     "metrics",
     "save",
     "select_k",
     "set_config",
+    "spectral_clustering",
+    "ward_tree",
 ]
 
 # Each name is imported when first used, so that the command line's help does not wait for Numba.
-_FAMILIES = ("kmeans", "mixtures", "density", "medoids", "modes", "lvq", "selection", "saving")
+_FAMILIES = (
+    "kmeans",
+    "mixtures",
+    "density",
+    "medoids",
+    "modes",
+    "lvq",
+    "hierarchical",
+    "divisive",
+    "birch",
+    "spectral",
+    "selection",
+    "saving",
+)
 _HOMES = ("fastcluster_kernels", *(f"{__name__}.{family}" for family in _FAMILIES))
 
 

@@ -1,26 +1,30 @@
 """The `Birch` estimator."""
 
 import warnings
+from collections.abc import Iterator
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from fastcluster_kernels import pairwise_distances
 from fastcluster_kernels.arrays import Array, Floats, Matrix
 from fastcluster_kernels.cf_tree import Tree
+from fastcluster_kernels.dispatch import follows_data
+from fastcluster_kernels.placement import to_host
 
 from ..hierarchical import AgglomerativeClustering
+from ..portable import Portable
 from ..progress import progress
 from ..validation import check_flag, check_integer, check_number, check_verbose, float_rows, require
 from .summary import nearest_centres, summarise
 from .views import Node
 
 
-class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Portable):  # type: ignore[misc]
     """Sum the rows up as small subclusters in one pass, and then cluster the subclusters' centres.
 
     Parameters
@@ -87,10 +91,12 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Bas
         self.min_subcluster_size = min_subcluster_size
         self.verbose = verbose
 
+    @follows_data
     def fit(self, X: Matrix, y: Any = None) -> Self:
         """Build a new tree from the rows of X, and cluster its subclusters."""
         return self._fit(X, afresh=True)
 
+    @follows_data
     def partial_fit(self, X: Matrix | None = None, y: Any = None) -> Self:
         """Insert more rows, if any are given, and repeat the global step. Batching changes no subcluster."""
         if X is not None:
@@ -105,11 +111,13 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Bas
         self.fit(X)
         return self.labels_ if self.compute_labels else self.predict(X)
 
+    @follows_data
     def predict(self, X: Matrix) -> Array:
         """The cluster of each row's nearest subcluster."""
         check_is_fitted(self)
         return self._labels(float_rows(X, self, reset=False))
 
+    @follows_data
     def transform(self, X: Matrix) -> Floats:
         """The distance from each row to each subcluster's centre, of shape (n_samples, n_subclusters)."""
         check_is_fitted(self)
@@ -143,6 +151,14 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Bas
             leaves.append(following)
         return leaves[1:]
 
+    def _for_each_k(self, X: Matrix, counts: list[int]) -> Iterator[Self]:
+        """Fit with each number of clusters. Only the global step is repeated."""
+        self.set_params(n_clusters=None).fit(X)
+        nearest = to_host(nearest_centres(X, self.subcluster_centers_))
+        for k in counts:
+            self.labels_ = self.set_params(n_clusters=k).partial_fit().subcluster_labels_[nearest]
+            yield self
+
     def _fit(self, X: Matrix, *, afresh: bool) -> Self:
         self._check_parameters()
         if afresh:  # If this call fails, the old tree must not meet rows of a new width.
@@ -173,7 +189,7 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Bas
         if len(dense) < (wanted := self.n_clusters if is_count else 1):
             advice = "Decrease the threshold." if len(dense) == len(centres) else "Lower min_subcluster_size."
             message = f"Number of subclusters found ({len(dense)}) by BIRCH is less than ({wanted}). {advice}"
-            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+            warnings.warn(message, ConvergenceWarning, stacklevel=5)
         if self.n_clusters is None or len(dense) < wanted or (is_count and len(dense) == 1):
             labels[dense] = np.arange(len(dense))
         else:
@@ -182,7 +198,7 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Bas
         return labels
 
     def _labels(self, X: Matrix) -> Array:
-        return np.asarray(self.subcluster_labels_[nearest_centres(X, self.subcluster_centers_)])
+        return np.asarray(self.subcluster_labels_[to_host(nearest_centres(X, self.subcluster_centers_))])
 
     def _check_parameters(self) -> None:
         check_number("threshold", self.threshold, 0, above=True)

@@ -1,20 +1,24 @@
 """The `DIANA` estimator."""
 
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import issparse
-from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.base import ClusterMixin
 
 from fastcluster_kernels.arrays import Array, Matrix
+from fastcluster_kernels.dispatch import follows_data
 from fastcluster_kernels.inputs import check_magnitude
 from fastcluster_kernels.metrics import Metric
+from fastcluster_kernels.placement import to_host
 
 from ..hierarchical.trees import coefficient, cut_tree
 from ..memory import check_room
 from ..neighbourhoods import Measure, MetricName
 from ..neighbourhoods.blockwise import densified
 from ..neighbourhoods.choice import check_distances
+from ..portable import Portable
 from ..progress import progress
 from ..validation import check_integer, check_number, check_verbose, float_rows
 from .splinters import divide
@@ -22,7 +26,7 @@ from .splinters import divide
 _TILE = 256
 
 
-class DIANA(ClusterMixin, BaseEstimator):  # type: ignore[misc]
+class DIANA(ClusterMixin, Portable):  # type: ignore[misc]
     """Divisive analysis: split the rows in two, and each part again, as R's `cluster::diana` does.
 
     Parameters
@@ -72,16 +76,24 @@ class DIANA(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         self.distance_threshold = distance_threshold
         self.verbose = verbose
 
+    @follows_data
     def fit(self, X: Matrix, y: Any = None) -> Self:
         """Build the whole hierarchy of the rows of X, and cut it."""
         self._check_parameters()
-        X = float_rows(X, self, sparse=self.metric != "precomputed")
+        X = float_rows(to_host(X), self, sparse=self.metric != "precomputed")
         if X.shape[0] < (self.n_clusters or 1):
             raise ValueError(f"n_samples={X.shape[0]} should be >= n_clusters={self.n_clusters}.")
         data, metric = _rows_or_distances(X, Measure.of(self.metric, self.metric_params, None, X))
         with progress("DIANA", self.verbose) as report:
             self.linkage_matrix_ = divide(data, metric, report)
         self.divisive_coefficient_ = coefficient(self.linkage_matrix_)
+        return self._cut()
+
+    def _for_each_k(self, X: Matrix, counts: list[int]) -> Iterator[Self]:
+        self.set_params(n_clusters=counts[-1], distance_threshold=None).fit(X)
+        return (self.set_params(n_clusters=k)._cut() for k in counts)
+
+    def _cut(self) -> Self:
         self.labels_ = cut_tree(self.linkage_matrix_, self.n_clusters, self.distance_threshold)
         self.n_clusters_ = int(self.labels_.max()) + 1
         return self

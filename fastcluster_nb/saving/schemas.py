@@ -7,13 +7,24 @@ from typing import Any
 
 import numpy as np
 
+from fastcluster_kernels.cf_tree import Entries, Nodes, Tree
+
 from ..density.membership import Members
 from ..kmeans.minibatch import Stream
 from ..lvq.training import Model
 from ..neighbourhoods import Measure
+from .birch import is_sound
 from .checks import Check, Sizes, array, count, either, floats, indices, instance, number, optional, parts, rows
 
-RECORDS: dict[str, Any] = {"measure": Measure, "members": Members, "stream": Stream, "codebook": Model}
+RECORDS: dict[str, Any] = {
+    "measure": Measure,
+    "members": Members,
+    "stream": Stream,
+    "codebook": Model,
+    "cf_tree": Tree,
+    "cf_nodes": Nodes,
+    "cf_entries": Entries,
+}
 """The named tuples that a state may hold, by their tags."""
 
 _MEASURE = parts(instance(str), instance(dict), kind=Measure)
@@ -22,6 +33,7 @@ _CENTRES = {"cluster_centers_": floats("k", "d"), "labels_": _LABELS}
 _MODES = {"cluster_centers_": array("k", "d"), "labels_": _LABELS}
 _SPREADS = either(floats("k", "d", "d"), floats("d", "d"), floats("k", "d"), floats("k"))
 _PER_ROW = floats("n", finite=False)
+_HIERARCHY = {"labels_": indices("n", below="n"), "linkage_matrix_": floats("merges", 4, finite=False, least=0)}
 
 SCHEMAS: dict[str, dict[str, Check]] = {
     "KMeans": _CENTRES,
@@ -77,6 +89,16 @@ SCHEMAS: dict[str, dict[str, Check]] = {
             kind=Members,
         ),
     },
+    "AgglomerativeClustering": _HIERARCHY,
+    "DIANA": _HIERARCHY,
+    "Birch": {
+        "subcluster_centers_": floats("k", "d"),
+        "subcluster_sizes_": indices("k"),
+        "subcluster_labels_": indices("k", least=-3),
+        "threshold_": number(0),
+        "_tree": is_sound,
+    },
+    "SpectralClustering": {"labels_": indices("n", below="n")},
     "OPTICS": {
         "labels_": _NOISY_LABELS,
         "ordering_": indices("n", below="n"),

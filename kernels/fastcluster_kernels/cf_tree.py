@@ -7,11 +7,11 @@ import numpy as np
 from . import inputs
 from .arrays import Matrix
 from .config import config_context
-from .cpu.cf_tree import Entries, Tree
+from .cpu.cf_tree import Entries, Nodes, Tree
 from .dispatch import prepare
 from .metrics import Metric
 
-__all__ = ["Entries", "Tree", "as_entries"]
+__all__ = ["Entries", "Nodes", "Tree", "as_entries"]
 
 _BLOCK = 1 << 16  # Values.
 

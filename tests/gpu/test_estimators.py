@@ -41,12 +41,19 @@ UNWEIGHTED = [
     nb.KMedoids(4, method="alternate", random_state=0),
     nb.KMedoids(4, method="clara", n_init=2, random_state=0),
     nb.KMedoids(4, metric="canberra", random_state=0),
+    nb.Birch(threshold=1),
+    nb.DIANA(3),
+    nb.AgglomerativeClustering(3),
+    nb.AgglomerativeClustering(3, linkage="single"),
+    nb.AgglomerativeClustering(3, linkage="average", metric="manhattan"),
+    nb.SpectralClustering(3, random_state=0),
+    nb.SpectralClustering(3, affinity="nearest_neighbors", random_state=0),
 ]
 
 
 def assert_same_fit(model, expected):
     for name, value in vars(expected).items():
-        if name.endswith("_") and name != "condensed_tree_":
+        if name.endswith("_") and name not in ("condensed_tree_", "affinity_matrix_"):
             columns = (..., 2) if name == "single_linkage_tree_" else ...  # Equal edges may come in any order.
             assert_allclose(
                 np.asarray(getattr(model, name))[columns], np.asarray(value)[columns], 1e-6, 1e-12, err_msg=name
@@ -67,7 +74,8 @@ def test_the_cpus_answers_on_either_side(estimator, cupy):
     )
     for method in filter(set(dir(model)).__contains__, METHODS):
         assert_allclose(getattr(model, method)(on_device).get(), getattr(expected, method)(X), 1e-5, 1e-30)
-    assert_array_equal(model.predict(X), expected.predict(X))
+    if hasattr(model, "predict"):
+        assert_array_equal(model.predict(X), expected.predict(X))
     if hasattr(model, "score"):
         assert model.score(on_device, **weights) == pytest.approx(expected.score(X, **weights))
     if not callable(getattr(model, "init", None)):

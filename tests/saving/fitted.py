@@ -27,6 +27,10 @@ FITS = {
     "LVQ": lambda: nb.LVQ("olvq1", random_state=0).fit(X, CLASSES),
     "DBSCAN": lambda: nb.DBSCAN(1.5, min_samples=3).fit(X),
     "HDBSCAN": lambda: nb.HDBSCAN(3, store_centers="both").fit(np.vstack([X, [np.nan, 0]])),
+    "AgglomerativeClustering": lambda: nb.AgglomerativeClustering(3, compute_distances=True).fit(X),
+    "DIANA": lambda: nb.DIANA(3).fit(X),
+    "Birch": lambda: nb.Birch(threshold=1, branching_factor=4, n_clusters=nb.KMeans(3, random_state=0)).fit(X),
+    "SpectralClustering": lambda: nb.SpectralClustering(3, affinity="nearest_neighbors", random_state=0).fit(X),
     "OPTICS": lambda: nb.OPTICS(min_samples=3).fit(X),
     "MeanShift": lambda: nb.MeanShift(bandwidth=2, assign_labels="visits").fit(X),
 }

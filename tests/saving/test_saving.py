@@ -59,7 +59,7 @@ def test_files_of_version_1_still_open(name):
     assert {key for key in recorded["attributes"] if key[0] != "_"} <= set(vars(model))
 
 
-@pytest.mark.parametrize("name", ["MiniBatchKMeans", "LVQ"])
+@pytest.mark.parametrize("name", ["MiniBatchKMeans", "LVQ", "Birch"])
 def test_learning_goes_on_as_if_never_saved(name, path):
     model = FITS[name]()
     assert_same(reloaded(model, path).partial_fit(X[::-1], CLASSES[::-1]), model.partial_fit(X[::-1], CLASSES[::-1]))
@@ -134,6 +134,8 @@ def test_no_wrong_array_reaches_a_kernel(name, path):
                     edited(path, lambda members, key=key, wrong=wrong: members.update({key: as_npy(wrong)}))
                 )
                 assert len(answers(model)) in (len(NEW), len(X))
+                if hasattr(model, "partial_fit"):
+                    model.partial_fit(X, CLASSES)
             except ValueError:
                 n_refused += 1
     assert n_refused >= 4
