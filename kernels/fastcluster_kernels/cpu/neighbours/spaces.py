@@ -33,7 +33,7 @@ from ..simd import (
     where,
 )
 from ..tile import WIDTH
-from .gauges import Gauge, Powers
+from .gauges import Gauge, Powers, Squared
 from .tree import ABSENT, Tree
 
 DIRECT_LANES = DIRECT_LEAF = 16
@@ -82,6 +82,12 @@ class DirectSpace(NamedTuple):
     def list_length(self) -> int:
         """How many neighbours to keep per point, to spare later searches. More pay where searches cost more."""
         return min(16, 8 + len(self.tree.columns) // 2)
+
+    @property
+    def obeys_triangles(self) -> bool:
+        """Whether the distances between the tree's coordinates are the true ones, and those of a metric."""
+        gauge = self.gauge
+        return gauge.root if isinstance(gauge, Squared) else not isinstance(gauge, Powers) or gauge.formula.p >= 1
 
     @property
     def pair_cost(self) -> float:
@@ -169,6 +175,10 @@ class ScreenedSpace(NamedTuple):
     @property
     def list_length(self) -> int:
         return 16
+
+    @property
+    def obeys_triangles(self) -> bool:
+        return False
 
     @property
     def pair_cost(self) -> float:
