@@ -88,7 +88,7 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc
         if 1 < n < (self.n_clusters or 1):
             raise ValueError(f"Cannot extract more clusters than samples: {self.n_clusters} for {n} samples.")
         with progress("AgglomerativeClustering", self.verbose) as report:
-            build = _build if self.memory is None else check_memory(self.memory).cache(_build, ignore=["report"])
+            build: Any = _build if self.memory is None else check_memory(self.memory).cache(_build, ignore=["report"])
             merges, self.n_connected_components_ = build(X, self.linkage, self.metric, connectivity, report)
 
         self.n_leaves_, self.linkage_matrix_ = n, merges.as_linkage_matrix()
@@ -97,9 +97,10 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc
         is_partial = connectivity is not None and self._stops_early(n)
         n_merges = n - self.n_clusters_ if is_partial else n - 1
         self.children_ = merges.children[:n_merges]
-        vars(self).pop("distances_", None)
         if self.compute_distances or self.distance_threshold is not None:
             self.distances_ = merges.heights[:n_merges]
+        elif hasattr(self, "distances_"):
+            del self.distances_
         self.labels_ = _labels(merges.children, self.n_clusters_, by_node=is_partial)
         return self
 

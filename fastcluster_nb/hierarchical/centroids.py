@@ -1,11 +1,10 @@
-"""Ward, centroid and median linkage of rows, in linear memory."""
+"""Ward, centroid and median linkage of rows, in linear memory: only the last few clusters get a matrix."""
 
 from fastcluster_kernels.arrays import Array
 from fastcluster_kernels.hierarchies import Centroids, Journal, Merges
 
 from ..progress import Report
-
-_FEW = 256  # Clusters. One tree serves for all their merges.
+from .matrices import finish
 
 
 def ward(X: Array, report: Report) -> Merges:
@@ -16,14 +15,14 @@ def ward(X: Array, report: Report) -> Merges:
     """
     journal = Journal.of(len(X))
     clusters, expected = Centroids(X, "ward", journal), len(X) // 4
-    while len(clusters) > 1:
+    while not clusters.suit_a_matrix():
         if clusters.worth_a_pass(3 * expected):
             expected = clusters.merge_mutual_pairs()
             report("merging", journal.n_merges, len(X) - 1)
         else:
             _halve(clusters, journal, report)
             expected = len(clusters) // 4
-    return journal.by_height()
+    return finish(*clusters.as_matrix(), "ward", journal, report)
 
 
 def closest_centroids(X: Array, method: str, report: Report) -> Merges:
@@ -33,13 +32,13 @@ def closest_centroids(X: Array, method: str, report: Report) -> Merges:
     """
     journal = Journal.of(len(X))
     clusters = Centroids(X, method, journal)
-    if clusters.worth_a_pass(len(X)):
+    if not clusters.suit_a_matrix() and clusters.worth_a_pass(len(X)):
         clusters.find_partners()
-    while len(clusters) > 1:
+    while not clusters.suit_a_matrix():
         _halve(clusters, journal, report)
-    return journal.as_found()
+    return finish(*clusters.as_matrix(), method, journal, report)
 
 
 def _halve(clusters: Centroids, journal: Journal, report: Report) -> None:
-    for _ in clusters.merge_closest_pairs(len(clusters) // 2 if len(clusters) > _FEW else len(clusters) - 1):
+    for _ in clusters.merge_closest_pairs(len(clusters) // 2):
         report("merging", journal.n_merges, len(journal.heights))

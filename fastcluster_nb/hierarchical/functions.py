@@ -16,8 +16,8 @@ from ..neighbourhoods import Measure, MetricName
 from ..progress import Report, progress, silent
 from ..validation import check_flag, check_integer, check_option, check_verbose, float_rows
 from .distances import Rows, Stored
-from .matrices import from_matrix
-from .methods import METHODS, OF_CENTROIDS, hierarchy, rows_for
+from .matrices import OF_CENTROIDS, from_matrix
+from .methods import METHODS, hierarchy, rows_for
 from .structured import structured
 
 

@@ -4,12 +4,15 @@ import numpy as np
 
 from fastcluster_kernels.arrays import Array
 from fastcluster_kernels.hierarchies import (
+    Grouping,
     Groups,
     Journal,
     ListedClusters,
     Merges,
     Triangle,
+    among_groups,
     merge_in_matrix,
+    nearest_in,
     prim,
     single_linkage,
 )
@@ -18,6 +21,9 @@ from ..memory import check_room
 from ..progress import Report
 from .distances import Rows
 
+OF_CENTROIDS = ("ward", "centroid", "median")
+
+_OVERWRITE = "Pass condensed distances with preserve_input=False, or pass the rows."
 _WORTH_LISTING = 1500  # Rows. Below this, the whole matrix takes less time than lists of neighbours.
 _BEST_SHRINKAGE = 8  # Lists seldom leave fewer clusters than one for so many rows.
 
@@ -26,10 +32,16 @@ def from_matrix(triangle: Triangle, method: str, report: Report, *, overwrite: b
     n = len(triangle.starts)
     if method == "single":
         return single_linkage(n, *prim(triangle))
+    if method not in OF_CENTROIDS and n >= 2 * _WORTH_LISTING and not overwrite:
+        journal, lists = Journal.of(n), nearest_in(triangle, _list_length(n))
+        order, groups, names, sizes = _merge_listed(*lists, np.arange(n), np.ones(n), method, journal, report)
+        if 2 * len(names) ** 2 < n * n:  # Their square is smaller than a copy.
+            check_room(8 * len(names) ** 2, "The distances among clusters", _OVERWRITE)
+            return finish(among_groups(triangle, order, groups), names, sizes, method, journal, report)
     if not overwrite:
-        check_room(4 * n * n, "A copy of the distances", "Pass them condensed with preserve_input=False, or the rows.")
+        check_room(4 * n * n, "A copy of the distances", _OVERWRITE)
         triangle = triangle.duplicate()
-    return _finish(triangle, np.arange(n), np.ones(n), method, Journal.of(n), report)
+    return finish(triangle, np.arange(n), np.ones(n), method, Journal.of(n), report)
 
 
 def from_rows(rows: Rows, method: str, report: Report) -> Merges:
@@ -50,12 +62,12 @@ def from_rows(rows: Rows, method: str, report: Report) -> Merges:
     for top, left, block in rows.upper_blocks(order):
         triangle.gather_block(groups, top, left, block)
         report("distances", left * left // 2 + top * block.shape[1], len(order) ** 2 // 2)
-    return _finish(triangle, names, sizes, method, journal, report)
+    return finish(triangle, names, sizes, method, journal, report)
 
 
-def _merge_neighbours(rows: Rows, method: str, journal: Journal, report: Report) -> tuple[Array, Groups, Array, Array]:
+def _merge_neighbours(rows: Rows, method: str, journal: Journal, report: Report) -> Grouping:
     report("neighbours", 0, len(rows) - 1)
-    k, names, sizes = int(np.clip(len(rows) // 600, 12, 64)), np.arange(len(rows)), np.ones(len(rows))
+    k, names, sizes = _list_length(len(rows)), np.arange(len(rows)), np.ones(len(rows))
     neighbours, distances = rows.measure.neighbourhoods(rows.X).nearest(k)
     firsts = neighbours[:, 0]
     is_copy = (firsts != names) & (firsts[firsts] == firsts)
@@ -63,14 +75,24 @@ def _merge_neighbours(rows: Rows, method: str, journal: Journal, report: Report)
         journal.extend(firsts[is_copy], names[is_copy], 0)
         names, sizes = names[~is_copy], (sizes + np.bincount(firsts[is_copy], minlength=len(rows)))[~is_copy]
         neighbours, distances = rows.measure.neighbourhoods(rows.X[names]).nearest(min(k, len(names)))
+    return _merge_listed(neighbours, distances, names, sizes, method, journal, report)
+
+
+def _merge_listed(
+    neighbours: Array, distances: Array, names: Array, sizes: Array, method: str, journal: Journal, report: Report
+) -> Grouping:
     clusters = ListedClusters(neighbours, distances, names, sizes, method, journal)
     while clusters.merge_mutual_pairs():
-        report("neighbours", journal.n_merges, len(rows) - 1)
-    order, *groups = clusters.groups()
-    return names[order], *groups  # type: ignore[return-value]
+        report("neighbours", journal.n_merges, len(journal.heights))
+    return clusters.grouping()
 
 
-def _finish(triangle: Triangle, names: Array, sizes: Array, method: str, journal: Journal, report: Report) -> Merges:
+def _list_length(n: int) -> int:
+    """Lists take time in proportion to n, and save it in proportion to n²."""
+    return min(max(16, n // 500), 64)
+
+
+def finish(triangle: Triangle, names: Array, sizes: Array, method: str, journal: Journal, report: Report) -> Merges:
     for _ in merge_in_matrix(triangle, names, sizes, method, journal):
         report("merging", journal.n_merges, len(journal.heights))
     return journal.as_found() if method in ("centroid", "median") else journal.by_height()

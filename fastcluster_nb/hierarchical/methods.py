@@ -13,11 +13,10 @@ from ..neighbourhoods.blockwise import densified
 from ..progress import Report
 from .centroids import closest_centroids, ward
 from .distances import Rows, Stored
-from .matrices import from_matrix, from_rows
+from .matrices import OF_CENTROIDS, from_matrix, from_rows
 from .single import single
 
 METHODS = ("single", "complete", "average", "weighted", "ward", "centroid", "median")
-OF_CENTROIDS = ("ward", "centroid", "median")
 
 
 def rows_for(X: Matrix, method: str, measure: Measure) -> Rows | Stored:

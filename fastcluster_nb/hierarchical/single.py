@@ -28,7 +28,7 @@ def _prim(rows: Rows, report: Report) -> tuple[Array, Array]:
             lengths = distances(newest)[0]
             better = is_outside & (lengths < offers[waiting])
             offers[waiting[better]], sources[waiting[better]] = lengths[better], newest
-            nearest = np.where(is_outside, offers[waiting], np.inf).argmin(keepdims=True)
+            nearest = np.where(is_outside, offers[waiting], np.inf).argmin(axis=0, keepdims=True)
             newest, is_outside[nearest] = waiting[nearest], False
         waiting = waiting[is_outside]
         report("spanning tree", n - 1 - len(waiting), n - 1)

@@ -13,12 +13,15 @@ from . import inputs
 from .arrays import Array
 from .cpu.agglomeration import (
     Centroids,
+    Grouping,
     Groups,
     Journal,
     ListedClusters,
     Triangle,
+    among_groups,
     merge_along_edges,
     merge_in_matrix,
+    nearest_in,
     prim,
 )
 from .cpu.scan import extremes
@@ -26,15 +29,18 @@ from .cpu.serial.linkage import Merges, number_by_first_row, single_linkage, sub
 
 __all__ = [
     "Centroids",
+    "Grouping",
     "Groups",
     "Journal",
     "ListedClusters",
     "Merges",
     "Triangle",
+    "among_groups",
     "check_centroids",
     "check_lengths",
     "merge_along_edges",
     "merge_in_matrix",
+    "nearest_in",
     "number_by_first_row",
     "prim",
     "single_linkage",

@@ -1,7 +1,7 @@
 import pytest
 
 from fastcluster_kernels.hierarchies import Centroids
-from fastcluster_nb.hierarchical import centroids, matrices
+from fastcluster_nb.hierarchical import matrices
 
 
 @pytest.fixture(params=["small", "large"])
@@ -9,5 +9,5 @@ def path(request, monkeypatch):
     """Runs a test twice: as it is, and with small input taking the paths that large input does."""
     if request.param == "large":
         monkeypatch.setattr(Centroids, "worth_a_pass", lambda self, n_searches: n_searches > 12)
-        monkeypatch.setattr(centroids, "_FEW", 8)
-        monkeypatch.setattr(matrices, "_WORTH_LISTING", 20)
+        monkeypatch.setattr(Centroids, "suit_a_matrix", lambda self: len(self) < 5)
+        monkeypatch.setattr(matrices, "_WORTH_LISTING", 18)

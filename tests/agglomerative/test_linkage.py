@@ -40,7 +40,7 @@ def test_every_merge_is_of_a_closest_pair(method, path):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_every_merge_of_condensed_distances_is_of_a_closest_pair(method):
+def test_every_merge_of_condensed_distances_is_of_a_closest_pair(method, path):
     for rows in SHAPES.values():
         assert_valid(linkage(pdist(rows), method), cdist(rows, rows), method)
 

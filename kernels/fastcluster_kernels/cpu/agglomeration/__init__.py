@@ -3,18 +3,22 @@
 from .centroids import Centroids
 from .graph import merge_along_edges
 from .journal import Journal
-from .lists import ListedClusters
+from .lists import Grouping, ListedClusters
 from .matrix import merge_in_matrix
 from .prim import prim
+from .stored import among_groups, nearest_in
 from .triangle import Groups, Triangle
 
 __all__ = [
     "Centroids",
+    "Grouping",
     "Groups",
     "Journal",
     "ListedClusters",
     "Triangle",
+    "among_groups",
     "merge_along_edges",
     "merge_in_matrix",
+    "nearest_in",
     "prim",
 ]

@@ -1,6 +1,6 @@
 """Merge the closest pair of all, again and again, with a queue that is brought up to date lazily.
 
-Of any two clusters, the one that last looked for a partner saw the other, so its cost is at most theirs. The least
+Of any two clusters, one saw the other when it last looked for a partner, so its cost is at most theirs. The least
 cost in the queue is therefore the least of all if its partner has not changed. That holds under every method.
 
 A *layout* has `clusters`, `join(a, b)`, and `best_partner(a)`, which returns (partner, cost, rough cycles spent).
@@ -43,7 +43,7 @@ def merge_closest_pairs(layout: Any, journal: Journal, n_merges: int) -> Iterato
 def _merge(layout: Any, queue: _Queue, length: int, journal: Journal, goal: int) -> int:
     clusters, (keys, ids, noted), work = layout.clusters, queue, 0
     sizes, partners, costs = clusters.sizes, clusters.partners, clusters.costs
-    while at(journal.count, 0) < goal and work < WORK_PER_CALL:
+    while at(journal.tally, 0) < goal and work < WORK_PER_CALL:
         a = at(ids, 0)
         if at(sizes, a) == 0 or at(costs, a) != -at(keys, 0):  # Absorbed, or queued anew.
             length -= 1

@@ -78,6 +78,12 @@ class Clusters(NamedTuple):
 
 
 @inline
+def is_better(a: int, b: int, cost: float, partner: int, best: float) -> bool:
+    """Of equal partners, a takes the one whose number shares most leading bits with its own: a lattice pairs off."""
+    return cost < best or (cost == best and a ^ b < a ^ partner)
+
+
+@inline
 def reach_of(cost: float, lightness: float, slack: float) -> float:
     """The squared distance between `centres` beyond which a pair of this total lightness costs more."""
     distance = np.sqrt(cost * lightness) * (1 + 2.0**-36) + slack

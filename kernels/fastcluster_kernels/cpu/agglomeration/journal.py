@@ -16,7 +16,7 @@ class Journal(NamedTuple):
 
     pairs: Array
     heights: Array
-    count: Array
+    tally: Array  # Of the merges so far.
 
     @classmethod
     def of(cls, n: int) -> "Journal":
@@ -24,7 +24,7 @@ class Journal(NamedTuple):
 
     @property
     def n_merges(self) -> int:
-        return int(self.count[0])
+        return int(self.tally[0])
 
     @property
     def n_clusters(self) -> int:
@@ -32,14 +32,14 @@ class Journal(NamedTuple):
 
     @inline
     def enter_merge(self, method: int, a: int, b: int, cost: float) -> None:
-        i = at(self.count, 0)
+        i = at(self.tally, 0)
         self.pairs[i, 0], self.pairs[i, 1], self.heights[i] = a, b, np.sqrt(cost) if method >= WARD else cost
-        self.count[0] = i + 1
+        self.tally[0] = i + 1
 
     def extend(self, a: Array, b: Array, height: float) -> None:
         entries = slice(self.n_merges, self.n_merges + len(a))
         self.pairs[entries, 0], self.pairs[entries, 1], self.heights[entries] = a, b, height
-        self.count[0] = entries.stop
+        self.tally[0] = entries.stop
 
     def as_found(self) -> Merges:
         return link_in_order(len(self.heights) + 1, self.pairs, self.heights)

@@ -1,7 +1,7 @@
 """The first merges of complete, average and weighted linkage, from each row's list of nearest rows alone.
 
 A row that is not in a list is at least as far as the list's last, which bounds the distance between any two clusters
-from below. The bound is exact if all their pairs are listed, and a cluster whose least bound is exact knows its partner.
+from below. The bound is exact if all their pairs are listed. A cluster whose least bound is exact knows its partner.
 """
 
 from typing import NamedTuple
@@ -13,13 +13,22 @@ from .. import pool
 from ..compiler import inline, kernel
 from ..pool import claimed
 from ..simd import allocate, at, maximum, minimum
-from .clusters import UNKNOWN
+from .clusters import UNKNOWN, is_better
 from .journal import Journal
 from .rules import COMPLETE, METHODS, share_of
 from .triangle import Groups
 
 _BLOCK = 256
 _UNCERTAIN = -2
+
+
+class Grouping(NamedTuple):
+    """Rows in the order of their clusters, those groups, and each one's name and size."""
+
+    order: Array
+    groups: Groups
+    names: Array
+    sizes: Array
 
 
 class _State(NamedTuple):
@@ -56,18 +65,15 @@ class ListedClusters:
         _merge_mutual(state, self._names, np.zeros(len(self._names), bool), self._journal)
         return self._journal.n_merges - before
 
-    def groups(self) -> tuple[Array, Groups, Array, Array]:
-        """The rows in the order of their clusters, those groups, and each one's name and size.
-
-        Clusters that will merge soon come first, where their columns of a triangle are short.
-        """
+    def grouping(self) -> Grouping:
+        """Clusters that will merge soon come first, where their columns of a triangle are short."""
         state = self._state
         heads = np.flatnonzero(state.counts)
         heads, numbers = heads[np.argsort(state.costs[heads], kind="stable")], np.empty_like(state.labels)
         numbers[heads] = np.arange(len(heads))
         order, begins = np.argsort(numbers[state.labels], kind="stable"), np.append(0, state.counts[heads].cumsum())
         groups = Groups(numbers[state.labels[order]], begins, state.weights[order], state.method == COMPLETE)
-        return order, groups, self._names[heads], state.sizes[heads]
+        return Grouping(self._names[order], groups, self._names[heads], state.sizes[heads])
 
 
 @kernel
@@ -102,7 +108,7 @@ def _find_partners(tickets: Array, state: _State, asked: Array) -> None:
                 if b != a and not is_exact:
                     bound = maximum(cost, least_last) if state.method == COMPLETE else floor - tallies[b, 2]
                     doubt = minimum(doubt, bound)
-                elif b != a and (cost < best or (cost == best and a ^ b < a ^ partner)):
+                elif b != a and is_better(a, b, cost, partner, best):
                     partner, best = b, cost
             state.partners[a], state.costs[a] = partner if best <= doubt else _UNCERTAIN, minimum(best, doubt)
 

@@ -118,7 +118,7 @@ def _survey(tickets: Array, matrix: _Matrix) -> None:
 @kernel
 def _merge(matrix: _Matrix, names: Array, journal: Journal) -> None:
     for _ in range(1 + WORK_PER_CALL // (10 * len(names))):
-        n_alive = len(journal.heights) + 1 - at(journal.count, 0)
+        n_alive = len(journal.heights) + 1 - at(journal.tally, 0)
         if n_alive == 1:
             return
         a = matrix.cheapest_row()

@@ -17,7 +17,11 @@ _LANES = 16
 
 
 class MovingTree(NamedTuple):
-    """Cluster a is at position a. Boxes only grow, and no cluster outgrows its node's `lightest`."""
+    """Cluster a is at position a. Boxes only grow, and no cluster is lighter than its node's `lightest`.
+
+    Under centroid and median linkage, a cluster leaves it to younger ones to find it. In many dimensions
+    the newest is nearest to all, and each of its merges would send them all searching again.
+    """
 
     clusters: Clusters
     tree: Tree
@@ -28,6 +32,7 @@ class MovingTree(NamedTuple):
     lightness: Array
     lightest: Array
     counts: Array
+    births: Array
 
     @classmethod
     def of(cls, clusters: Clusters, geometry: Geometry, tree: Tree) -> "MovingTree":
@@ -35,7 +40,8 @@ class MovingTree(NamedTuple):
         lightness, counts = clusters.lightness(), tree.nodes[:, END] - tree.nodes[:, BEGIN]
         rows, lightest = DenseRows(read_only(clusters.centres), np.empty(0)), -summarise(tree, -lightness, LEAST)
         blur, padded = 2 * geometry.blur * len(tree.columns) ** 0.5, np.append(lightness, np.ones(_LANES))
-        return cls(clusters, tree, rows, geometry.origin, geometry.basis, float(blur), padded, lightest, counts)
+        sketch, births = (geometry.origin, geometry.basis, float(blur)), np.zeros(len(lightness), np.int64)
+        return cls(clusters, tree, rows, *sketch, padded, lightest, counts, births)
 
     @inline
     def join(self, a: int, b: int) -> None:
@@ -43,6 +49,8 @@ class MovingTree(NamedTuple):
         self.clusters.absorb(a, b)
         if self.clusters.method == WARD:
             self.lightness[a] = 0.5 / self.clusters.sizes[a]
+        else:
+            self.births[a] = 1 + len(self.births) - self.counts[0]
         place_row(self.rows, a, self.origin, self.basis, columns, a)
         columns[0, b], node = np.nan, 0
         while node >= 0:
@@ -91,10 +99,15 @@ class MovingTree(NamedTuple):
                 store(found, 0, ranks)
                 while hits:
                     b, hits = first + lowest_bit(hits), hits & hits - 1
-                    if b != a and at(found, b - first) <= (at(self.lightness, b) + own) * bound:
-                        cost, cycles = self.clusters.cost_between(a, b), cycles + 20 + self.rows.values.shape[1]
-                        if cost < best:
-                            partner, best, bound = b, cost, reach_of(cost, both, slack) / both
+                    reach = (at(self.lightness, b) + own) * bound
+                    if b == a or at(self.births, b) > at(self.births, a) or at(found, b - first) > reach:
+                        continue
+                    cycles += 20 + len(self.basis)
+                    if len(self.basis) and self.rows.squared_distance_to_row(a, self.rows, b) > reach:
+                        continue
+                    cost = self.clusters.cost_between(a, b)
+                    if cost < best:
+                        partner, best, bound = b, cost, reach_of(cost, both, slack) / both
         return partner, best, cycles
 
 

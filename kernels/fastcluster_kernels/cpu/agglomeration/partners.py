@@ -1,4 +1,4 @@
-"""The cheapest partner of many clusters at once, by the traversal of the kd-tree.
+"""The cheapest partners of many clusters at once, by the traversal of the kd-tree.
 
 A lane's limit is its reach to the lightest cluster of all. The squared distance to a heavier one is *stretched* by
 the ratio of the two pairs' lightness before it is compared with that limit.
@@ -18,27 +18,35 @@ from ..screens import ByteScreen, FloatScreen
 from ..screens.panel import DOWN, Panel, Tile
 from ..simd import Vector, at, bits, load, lookup, lowest_bit, minimum, splat, store
 from ..tile import WIDTH
-from .clusters import UNKNOWN, Clusters, reach_of
+from .clusters import UNKNOWN, Clusters, is_better, reach_of
 
 _LIGHTNESS, _SLACK = range(2)
 
 
-def find_partners(clusters: Clusters, space: Space) -> None:
-    """Fill in the partners that are UNKNOWN."""
+class Shortlists(NamedTuple):
+    """Each cluster's cheapest partners, in order."""
+
+    ids: Array
+    costs: Array
+
+
+def find_partners(clusters: Clusters, space: Space, k: int) -> Shortlists:
+    """List k partners for every cluster, and give it the first."""
     order, by_row = space.tree.order, clusters.lightness()
     lightness = by_row[order]
     lightest = -summarise(space.tree, -lightness, LEAST)
     if isinstance(space, ScreenedSpace):
         narrow = by_row.astype(np.float32), lightness.astype(np.float32), np.float32(lightest[0])
         space = space._replace(screen=_Stretched(space.screen, space.screen.scale, *narrow))  # type: ignore[arg-type]
-    positions = np.flatnonzero(clusters.partners[order] == UNKNOWN).astype(np.uint32)
-    walk(space, _Cheapest(clusters, lightness, lightest), positions)
+    lists = Shortlists(np.full((len(order), k), UNKNOWN), np.empty((len(order), k)))
+    walk(space, _Cheapest(clusters, lists, lightness, lightest), np.arange(len(order), dtype=np.uint32))
+    clusters.partners[:], clusters.costs[:] = lists.ids[:, 0], lists.costs[:, 0]
+    return lists
 
 
 class _Cheapest(NamedTuple):
-    """Of equal partners it takes the one whose number shares most leading bits, so that a lattice pairs off."""
-
     clusters: Clusters
+    lists: Shortlists
     lightness: Array
     lightest: Array
 
@@ -52,7 +60,8 @@ class _Cheapest(NamedTuple):
         store(packet.limits, 0, space.zero() + FAR)
         for lane in range(len(space.zero())):
             packet.notes[_SLACK, lane] = self.clusters.slack_of(at(packet.rows, lane))
-            self.clusters.costs[at(packet.rows, lane)] = np.inf
+            for place in range(self.lists.costs.shape[1]):
+                self.lists.costs[at(packet.rows, lane), place] = np.inf
 
     @inline
     def in_reach(self, packet: Packet, ranks: Vector, lightness: float) -> int:
@@ -65,16 +74,20 @@ class _Cheapest(NamedTuple):
 
     @inline
     def take(self, space: Space, packet: Packet, position: int, ranks: Vector, within: Vector) -> None:
-        clusters, b = self.clusters, at(space.tree.order, position)
+        (ids, costs), k, b = self.lists, self.lists.ids.shape[1], at(space.tree.order, position)
         lanes = bits(within) & self.in_reach(packet, ranks, at(self.lightness, position))
         while lanes:
             lane, lanes = lowest_bit(lanes), lanes & lanes - 1
             a = at(packet.rows, lane)
-            cost, best = clusters.cost_between(a, b) if a != b else np.nan, at(clusters.costs, a)
-            if cost < best or (cost == best and a ^ b < a ^ at(clusters.partners, a)):
-                clusters.partners[a], clusters.costs[a] = b, cost
+            cost, place = self.clusters.cost_between(a, b) if a != b else np.nan, k
+            while place and is_better(a, b, cost, at(ids, (a, place - 1)), at(costs, (a, place - 1))):
+                if place < k:
+                    ids[a, place], costs[a, place] = at(ids, (a, place - 1)), at(costs, (a, place - 1))
+                place -= 1
+            if place < k:
+                ids[a, place], costs[a, place] = b, cost
                 both = at(packet.notes, (_LIGHTNESS, lane)) + at(self.lightest, 0)
-                limit = reach_of(cost, both, at(packet.notes, (_SLACK, lane)))
+                limit = reach_of(at(costs, (a, k - 1)), both, at(packet.notes, (_SLACK, lane)))
                 store(packet.limits, lane, splat(minimum(limit, FAR), 1))
 
     @inline
