@@ -55,8 +55,9 @@ def test_scipys_tree(method, n, d):
 
 
 @pytest.mark.parametrize("method", ["ward", "centroid"])
-def test_scipys_tree_through_a_screen(method):
-    rows = sample("two scales", 2000, 24)
+@pytest.mark.parametrize("kind", ["two scales", "heavy tails"])
+def test_scipys_tree_through_a_screen(method, kind):
+    rows = sample(kind, 2100, 24)
     assert_same_tree(linkage(rows, method), hierarchy.linkage(rows, method))
 
 

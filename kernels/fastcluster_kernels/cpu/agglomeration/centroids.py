@@ -10,10 +10,11 @@ from .. import pool
 from ..compiler import kernel
 from ..neighbours.geometry import Geometry
 from ..neighbours.tree import Tree
+from ..pairwise import pairwise
 from ..points import Points
 from ..pool import claimed
 from ..scan import extremes
-from ..simd import at, minimum
+from ..simd import at
 from .closest_pairs import merge_closest_pairs
 from .clusters import Clusters
 from .journal import Journal
@@ -23,7 +24,7 @@ from .partners import find_partners
 from .rules import METHODS
 from .triangle import Triangle
 
-_STRIPE = 8
+_SQUARED = Metric("sqeuclidean")
 
 
 class Centroids:
@@ -36,7 +37,7 @@ class Centroids:
         return len(self._clusters.sizes)
 
     def suit_a_matrix(self) -> bool:
-        """Whether their distances take 16 MB at most, or no more than the centroids, and less time than trees."""
+        """Whether their distances take 34 MB at most, or about what the centroids do, and less time than trees."""
         m, d = self._clusters.centres.shape
         return bool(m <= min(max(2048, 4 * d), 100 * 1.5 ** min(d, 24)))
 
@@ -71,20 +72,25 @@ class Centroids:
 
     def as_matrix(self) -> tuple[Triangle, Array, Array]:
         """The height at which each pair would merge, and the clusters' names and sizes."""
-        (m, d), triangle = self._clusters.centres.shape, Triangle.zeros(len(self))
-        pool.run(_fill, pool.blocks(m, _STRIPE), m * m * (5 + d / 4), self._clusters, triangle)
-        return triangle, self._clusters.names, self._clusters.sizes
+        points, rests = self._points(), self._clusters.rests
+        squares, errors = pairwise(points, points, _SQUARED), np.einsum("ij,ij->i", rests, rests)
+        pool.run(_to_heights, len(self), 3 * squares.size, self._clusters, errors, squares)
+        return Triangle.of(squares, len(self)), self._clusters.names, self._clusters.sizes
+
+    def _points(self) -> Points:
+        return Points.of(self._clusters.centres, None, extremes(self._clusters.centres), spherical=False)
 
     def _index(self) -> tuple[Points, Geometry, Tree]:
-        centres = self._clusters.centres
-        points = Points.of(centres, None, extremes(centres), spherical=False)
-        geometry = Geometry(points, Metric("sqeuclidean"), None, direct=False)
+        points = self._points()
+        geometry = Geometry(points, _SQUARED, None, direct=False)
         return points, geometry, geometry.tree(points)
 
 
 @kernel
-def _fill(tickets: Array, clusters: Clusters, triangle: Triangle) -> None:
-    for stripe in claimed(tickets):
-        for b in range(stripe * _STRIPE, len(triangle.starts)):
-            for a in range(stripe * _STRIPE, minimum((stripe + 1) * _STRIPE, b)):
-                triangle.values[at(triangle.starts, a) + b] = np.sqrt(clusters.cost_between(a, b))
+def _to_heights(tickets: Array, clusters: Clusters, errors: Array, squares: Array) -> None:
+    """From squared distances between `centres`. Where the rests could reach their 14th digit, the pair is redone."""
+    for a in claimed(tickets):
+        for b in range(a + 1, len(squares)):
+            squared = at(squares, (a, b))
+            is_good = squared * 1e-28 >= at(errors, a) + at(errors, b)
+            squares[a, b] = np.sqrt(squared * clusters.factor_for(a, b) if is_good else clusters.cost_between(a, b))

@@ -55,8 +55,13 @@ class Clusters(NamedTuple):
         for j in range(d & ~7, d):
             gap = (at(centres, a * d + j) - at(centres, b * d + j)) + (at(rests, a * d + j) - at(rests, b * d + j))
             squared += gap * gap
+        return squared * self.factor_for(a, b)
+
+    @inline
+    def factor_for(self, a: int, b: int) -> float:
+        """What turns a squared distance into a cost."""
         p, q = at(self.sizes, a), at(self.sizes, b)
-        return squared * (2 * p * q / (p + q) if self.method == WARD else 1.0)
+        return float(2 * p * q / (p + q) if self.method == WARD else 1.0)
 
     @inline
     def slack_of(self, a: int) -> float:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...arrays import Array
 from ..compiler import inline, kernel
-from ..serial.linkage import Merges, link_in_order
+from ..serial.linkage import Merges, link_in_order, single_linkage
 from ..simd import at, maximum
 from .rules import WARD
 
@@ -48,8 +48,7 @@ class Journal(NamedTuple):
         """For methods whose heights cannot invert. Where rounding says that one does, it is levelled."""
         n = len(self.heights) + 1
         _level(self.pairs, self.heights, np.zeros(n))
-        order = np.argsort(self.heights, kind="stable")
-        return link_in_order(n, self.pairs.take(order, axis=0), self.heights[order])
+        return single_linkage(n, self.pairs, self.heights)
 
 
 @kernel

@@ -11,6 +11,7 @@ from ..neighbours.tree import AXIS, BEGIN, END, LEAST, RIGHT, Tree, summarise
 from ..rows import DenseRows, read_only
 from ..simd import at, bits, fma, load, lowest_bit, maximum, minimum, on_stack, splat, store
 from .clusters import UNKNOWN, Clusters, reach_of
+from .codes import Codes
 from .rules import WARD
 
 _LANES = 16
@@ -33,6 +34,7 @@ class MovingTree(NamedTuple):
     lightest: Array
     counts: Array
     births: Array
+    codes: Codes
 
     @classmethod
     def of(cls, clusters: Clusters, geometry: Geometry, tree: Tree) -> "MovingTree":
@@ -41,7 +43,9 @@ class MovingTree(NamedTuple):
         rows, lightest = DenseRows(read_only(clusters.centres), np.empty(0)), -summarise(tree, -lightness, LEAST)
         blur, padded = 2 * geometry.blur * len(tree.columns) ** 0.5, np.append(lightness, np.ones(_LANES))
         sketch, births = (geometry.origin, geometry.basis, float(blur)), np.zeros(len(lightness), np.int64)
-        return cls(clusters, tree, rows, *sketch, padded, lightest, counts, births)
+        return cls(
+            clusters, tree, rows, *sketch, padded, lightest, counts, births, Codes.of(clusters.centres, geometry.origin)
+        )
 
     @inline
     def join(self, a: int, b: int) -> None:
@@ -51,6 +55,7 @@ class MovingTree(NamedTuple):
             self.lightness[a] = 0.5 / self.clusters.sizes[a]
         else:
             self.births[a] = 1 + len(self.births) - self.counts[0]
+        self.codes.encode_row(self.clusters.centres, a)
         place_row(self.rows, a, self.origin, self.basis, columns, a)
         columns[0, b], node = np.nan, 0
         while node >= 0:
@@ -71,6 +76,7 @@ class MovingTree(NamedTuple):
         partner, best, bound, cycles, both = UNKNOWN, np.inf, np.inf, 0, own + at(self.lightest, 0)
         stack, depth, found = on_stack(np.int64, 1, 64), 1, on_stack(np.float64, 1, _LANES)
         stack[0, 0] = 0
+        self.codes.aim_at(self.clusters.centres, a)
         while depth and best > 0:
             depth -= 1
             node, squared = at(stack, depth), 0.0
@@ -102,8 +108,8 @@ class MovingTree(NamedTuple):
                     reach = (at(self.lightness, b) + own) * bound
                     if b == a or at(self.births, b) > at(self.births, a) or at(found, b - first) > reach:
                         continue
-                    cycles += 20 + len(self.basis)
-                    if len(self.basis) and self.rows.squared_distance_to_row(a, self.rows, b) > reach:
+                    cycles += 40 + len(self.basis) // 4
+                    if len(self.basis) and self.codes.is_beyond(b, reach):
                         continue
                     cost = self.clusters.cost_between(a, b)
                     if cost < best:

@@ -108,6 +108,6 @@ def _share_floors(tickets: Array, space: Space, search: LightestEdge, roots: Arr
                 members, ranks = load(asked, party * _PARTY + first, 4), splat(0.0, 4)
                 for j in range(len(columns)):
                     ranks = space.gauge.step(ranks, lookup(columns, (j, 0), members), at(columns, (j, scout)))
-                shared = where(lookup(roots, 0, members) == at(roots, scout), floor, 0.0)
+                shared = where(lookup(roots, 0, members) == at(roots, scout), splat(floor, 4), 0.0)
                 shared -= space.gauge.distance(ranks) / search.alpha
                 scatter(floors, 0, members, maximum(shared, lookup(floors, 0, members)))

@@ -81,7 +81,7 @@ class DirectSpace(NamedTuple):
     @property
     def list_length(self) -> int:
         """How many neighbours to keep per point, to spare later searches. More pay where searches cost more."""
-        return min(16, 8 + len(self.tree.columns) // 2)
+        return min(16, 8 + len(self.tree.columns) // 4 * 2)
 
     @property
     def obeys_triangles(self) -> bool:

@@ -26,8 +26,24 @@ class Merges(NamedTuple):
 
 def single_linkage(n: int, pairs: Array, weights: Array) -> Merges:
     """Kruskal's algorithm on edges among n rows. What they leave apart merges last, at infinite height."""
-    order = np.argsort(weights)
-    return link_in_order(n, pairs.take(order, axis=0), weights[order])
+    order, heights = _sorted_stably(weights)
+    return link_in_order(n, pairs.take(order, axis=0), heights)
+
+
+def _sorted_stably(weights: Array) -> tuple[Array, Array]:
+    """The order of weights that are not negative, and the weights in it.
+
+    Sorting their bits, with an index in place of the last few, is far faster than `argsort` and leaves little to mend.
+    """
+    index_bits = (1 << len(weights).bit_length()) - 1
+    order = np.abs(weights, dtype=np.float64).view(np.int64)
+    order &= ~index_bits
+    order |= np.arange(len(order))
+    order.sort()
+    order &= index_bits
+    nearly = weights[order]
+    mended = np.argsort(nearly, kind="stable")
+    return order[mended], nearly[mended]
 
 
 def link_in_order(n: int, pairs: Array, heights: Array) -> Merges:
