@@ -24,7 +24,7 @@ from .distances import Rows
 OF_CENTROIDS = ("ward", "centroid", "median")
 
 _OVERWRITE = "Pass condensed distances with preserve_input=False, or pass the rows."
-_WORTH_LISTING = 1500  # Rows. Below this, the whole matrix takes less time than lists of neighbours.
+_WORTH_LISTING = 1100  # Rows. Below this, the whole matrix takes less time than lists of neighbours.
 _BEST_SHRINKAGE = 8  # Lists seldom leave fewer clusters than one for so many rows.
 
 
