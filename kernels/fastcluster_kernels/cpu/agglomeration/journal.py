@@ -6,7 +6,7 @@ import numpy as np
 
 from ...arrays import Array
 from ..compiler import inline, kernel
-from ..serial.linkage import Merges, link_in_order
+from ..serial.linkage import Merges, link_in_order, single_linkage
 from ..simd import at, maximum
 from .rules import WARD
 
@@ -16,7 +16,7 @@ class Journal(NamedTuple):
 
     pairs: Array
     heights: Array
-    count: Array
+    tally: Array  # Of the merges so far.
 
     @classmethod
     def of(cls, n: int) -> "Journal":
@@ -24,7 +24,7 @@ class Journal(NamedTuple):
 
     @property
     def n_merges(self) -> int:
-        return int(self.count[0])
+        return int(self.tally[0])
 
     @property
     def n_clusters(self) -> int:
@@ -32,14 +32,14 @@ class Journal(NamedTuple):
 
     @inline
     def enter_merge(self, method: int, a: int, b: int, cost: float) -> None:
-        i = at(self.count, 0)
+        i = at(self.tally, 0)
         self.pairs[i, 0], self.pairs[i, 1], self.heights[i] = a, b, np.sqrt(cost) if method >= WARD else cost
-        self.count[0] = i + 1
+        self.tally[0] = i + 1
 
     def extend(self, a: Array, b: Array, height: float) -> None:
         entries = slice(self.n_merges, self.n_merges + len(a))
         self.pairs[entries, 0], self.pairs[entries, 1], self.heights[entries] = a, b, height
-        self.count[0] = entries.stop
+        self.tally[0] = entries.stop
 
     def as_found(self) -> Merges:
         return link_in_order(len(self.heights) + 1, self.pairs, self.heights)
@@ -48,8 +48,7 @@ class Journal(NamedTuple):
         """For methods whose heights cannot invert. Where rounding says that one does, it is levelled."""
         n = len(self.heights) + 1
         _level(self.pairs, self.heights, np.zeros(n))
-        order = np.argsort(self.heights, kind="stable")
-        return link_in_order(n, self.pairs.take(order, axis=0), self.heights[order])
+        return single_linkage(n, self.pairs, self.heights)
 
 
 @kernel
