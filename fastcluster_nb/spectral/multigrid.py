@@ -1,0 +1,73 @@
+"""Rough solutions of (L + shift × M) x = b, for a graph's Laplacian L and the diagonal M of its vertices' masses."""
+
+from functools import cached_property
+
+import numpy as np
+
+from fastcluster_kernels.arrays import Array
+from fastcluster_kernels.graphs import Graph, Groups, combine
+
+_DAMPING = 0.8
+_BOOST = 1.6  # Steps between flat aggregates overstate the energy of a smooth vector.
+_COARSEST = 96  # Vertices.
+
+
+class Multigrid:
+    """Aggregation multigrid with over-correction (Braess 1995). Coarser levels are built when first needed.
+
+    A cycle overshoots by at most `_BOOST`, which is below 2. So two in a row never overshoot, only those are
+    boosted, and the whole is positive definite.
+    """
+
+    def __init__(self, graph: Graph, masses: Array) -> None:
+        self.graph, self.masses, self._shift = graph, masses, np.nan
+
+    def cycle(self, b: Array, shift: float, out: Array) -> None:
+        """A step of Jacobi's method, the smooth part of x from the coarser graph, and another step."""
+        self._prepare(shift)
+        (groups, coarser), x = self._coarser, np.einsum("i,ij->ij", self._steps, b)
+        self.graph.residual(self._diagonal, x, b, out)
+        sums = groups.sums(out)
+        correction = np.empty_like(sums)
+        if coarser.is_last or 2.5 * coarser.graph.size < self.graph.size:  # Two cycles there cost less than one here.
+            coarser.solve(sums, shift, correction)
+            groups.add_to(x, _BOOST, correction)
+        else:
+            coarser.cycle(sums, shift, correction)
+            groups.add_to(x, 1.0, correction)
+        self.graph.relax(self._diagonal, x, self._steps, b, out)
+
+    def solve(self, b: Array, shift: float, out: Array) -> None:
+        """Exactly on the last level, and otherwise by two cycles. Overwrites b."""
+        self._prepare(shift)
+        if len(self.graph) <= _COARSEST:
+            combine(self._inverse[None], b, out[None])
+        elif self.is_last:
+            np.divide(b, self._diagonal[:, None], out=out)
+        else:
+            left = np.empty_like(b)
+            self.cycle(b, shift, out)
+            self.graph.residual(self._diagonal, out, b, left)
+            self.cycle(left, shift, b)
+            out += b
+
+    @cached_property
+    def is_last(self) -> bool:
+        return len(self.graph) <= _COARSEST or not self.graph.degrees.any()
+
+    def _prepare(self, shift: float) -> None:
+        if shift != self._shift:
+            self._diagonal = np.maximum(self.graph.degrees + shift * self.masses, 1e-290)
+            self._shift, self._steps = shift, _DAMPING / self._diagonal
+            if len(self.graph) <= _COARSEST:
+                scales = np.outer(self._diagonal**-0.5, self._diagonal**-0.5)
+                self._inverse = np.linalg.inv(np.eye(len(scales)) * (1 + 1e-14) - self.graph.to_array() * scales) * scales
+
+    @cached_property
+    def _coarser(self) -> tuple[Groups, "Multigrid"]:
+        groups = self.graph.aggregates()
+        graph = self.graph.contracted(groups)
+        if 3 * len(graph) > len(self.graph):  # Pairs, as along a path, are too small to pay for two cycles.
+            again = graph.aggregates()
+            groups, graph = Groups.of(again.labels[groups.labels]), graph.contracted(again)
+        return groups, Multigrid(graph, np.bincount(groups.labels, self.masses))

@@ -1,0 +1,8 @@
+"""The kernels for weighted graphs, and for the blocks of vectors that their eigenproblems are solved on.
+
+They run on the CPU whatever backend is configured. They take plain arrays, and check nothing.
+"""
+
+from .cpu.graphs import STRIP, Graph, Groups, combine, decay, inner_products, residuals, symmetrised
+
+__all__ = ["STRIP", "Graph", "Groups", "combine", "decay", "inner_products", "residuals", "symmetrised"]
