@@ -57,9 +57,10 @@ def decaying_affinities(X: Matrix, kernel: str, gamma: float | None) -> tuple[Ar
 
 
 def _rate_from_neighbours(distances: Array) -> float:
-    """The gamma that leaves nine rows in ten an affinity of at least 1 / e to their ⌈ln n⌉ nearest other points.
+    """A gamma that ties all rows but outliers to their ⌈ln n⌉ nearest others, as von Luxburg (2007) suggests.
 
-    Von Luxburg (2007) suggests that many neighbours. Copies of a row are not among them.
+    Nine rows in ten get affinities of at least 1 / e with those, or 99 in 100 get 1 / e⁴: whichever is narrower.
+    Copies of a row are not among its neighbours.
     """
     n = len(distances)
     k = math.ceil(math.log(n))
@@ -68,7 +69,7 @@ def _rate_from_neighbours(distances: Array) -> float:
     for some in np.array_split(crowded, len(crowded) * n // BLOCK_SIZE + 1) if len(crowded) else ():
         block = distances[some]
         reaches[some] = kth_least(np.where(block > 0, block, block.max(axis=1, keepdims=True)), k)
-    reach = float(np.quantile(reaches, 0.9, method="lower"))
+    reach = float(min(np.quantile(reaches, [0.9, 0.99], method="lower") / [1, 4]))
     return 1 / max(reach, 1e-308) if reach else 1.0
 
 
@@ -82,8 +83,10 @@ def kernel_affinities(X: Matrix, kernel: str | Callable[..., float], options: di
 def borrowed_graph(matrix: Array) -> Iterator[Graph]:
     """The graph of `decaying_affinities`, without a copy: the diagonal is cleared for as long as it is in use."""
     np.fill_diagonal(matrix, 0)
-    yield Graph.of(matrix)
-    np.fill_diagonal(matrix, 1)
+    try:
+        yield Graph.of(matrix)
+    finally:
+        np.fill_diagonal(matrix, 1)
 
 
 def sparse_graph(matrix: Matrix) -> Graph:
@@ -94,7 +97,7 @@ def sparse_graph(matrix: Matrix) -> Graph:
 
 def checked_graph(matrix: Matrix, *, clip: bool) -> Graph:
     """The graph of any square matrix, in a copy. Negative affinities are refused, or with `clip` count as 0."""
-    as_matrix(matrix, "The affinity matrix")
+    as_matrix(matrix, "The affinity matrix")  # Only to check sparse indices.
     values = matrix.data if issparse(matrix) else matrix
     least, greatest = float(values.min(initial=0)), float(values.max(initial=0))
     check_magnitude(np.maximum(-least, greatest), "The affinity matrix", np.inf)

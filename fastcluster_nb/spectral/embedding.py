@@ -12,10 +12,12 @@ from fastcluster_kernels.graphs import STRIP, Graph, Groups
 from ..memory import check_room
 from ..progress import Report
 from .components import Components
-from .lobpcg import lobpcg
+from .lobpcg import Eigenpairs, Goal, lobpcg
 
 _MENDING_STEPS = 4  # The longest chain of outliers that is followed.
 _FEW = 200  # Vertices. Up to here, a whole decomposition is quicker than iterating.
+_DECOMPOSABLE = 3000  # And up to here it takes only seconds, so it can stand in for iterations that stall.
+MAX_ITER = 500
 
 
 def masses_for(cut: str, graph: Graph) -> Array:
@@ -34,23 +36,30 @@ def embedding(
     """The `count` least eigenvectors of L x = λ M x, with xᵀ M x = 1. There are no more components than that."""
     n, width = len(graph), -(-(count + max(3, count // 5)) // STRIP) * STRIP
     is_small = n <= max(_FEW, 8 * width)
-    check_room(8 * n * (3 * n if is_small else 9 * width), f"{count} eigenvectors", "Ask for fewer.")
-    if is_small:
-        values, vectors = _decomposed(graph, masses, width)
-    else:
-        values, vectors = _iterated(graph, masses, components, count, width, tolerance, seed, report)
-    return _mended(graph, masses, values, vectors)[:, :count]
+    check_room(8 * n * (5 * n if is_small else 9 * width), f"{count} eigenvectors", "Ask for fewer.")
+    goal = Goal(count, tolerance, MAX_ITER // 5 if n <= _DECOMPOSABLE else MAX_ITER)
+    found = None if is_small else _iterated(graph, masses, components, goal, width, seed, report)
+    if found is None or (not found.converged and n <= _DECOMPOSABLE):
+        found = _decomposed(graph, masses, width)
+    if not found.converged:
+        warnings.warn(
+            f"The eigenvectors did not converge in {goal.max_iter} iterations, so the clusters may be wrong. "
+            "Raise eigen_tol, or try another gamma or n_neighbors.",
+            ConvergenceWarning,
+            stacklevel=4,
+        )
+    return _mended(graph, masses, found.values, found.vectors)[:, :count]
 
 
-def _decomposed(graph: Graph, masses: Array, width: int) -> tuple[Array, Array]:
-    roots, spare = np.sqrt(masses)[:, None], max(width - len(graph), 0)
+def _decomposed(graph: Graph, masses: Array, width: int) -> Eigenpairs:
+    roots, spare = np.sqrt(masses)[:, None], (0, max(width - len(graph), 0))
     values, scaled = eigh((np.diag(graph.degrees) - graph.to_array()) / roots / roots.T, driver="evd")
-    return np.pad(values[:width], (0, spare)), np.pad(scaled[:, :width] / roots, ((0, 0), (0, spare)))
+    return Eigenpairs(np.pad(values[:width], spare), np.pad(scaled[:, :width] / roots, ((0, 0), spare)), True)
 
 
 def _iterated(
-    graph: Graph, masses: Array, components: Components, count: int, width: int, tolerance: float, seed: int, report: Report
-) -> tuple[Array, Array]:
+    graph: Graph, masses: Array, components: Components, goal: Goal, width: int, seed: int, report: Report
+) -> Eigenpairs:
     order = places = np.arange(len(graph))
     if graph.is_sparse:  # In breadth-first order, neighbours are near in memory.
         order, places = components.order, np.empty(len(graph), np.intp)
@@ -59,15 +68,8 @@ def _iterated(
     start = np.random.default_rng(seed).uniform(-1, 1, (len(graph), width))
     start /= np.sqrt(masses)[:, None] * len(graph)
     start[:, : components.number] = components.labels[order, None] == np.arange(components.number)  # Null vectors.
-    found = lobpcg(graph, masses, start, count, tolerance, report)
-    if not found.converged:
-        warnings.warn(
-            f"The eigenvectors did not converge in {found.n_iter} iterations, so the clusters may be wrong. "
-            "Raise eigen_tol, or try a graph with more or heavier edges.",
-            ConvergenceWarning,
-            stacklevel=5,
-        )
-    return found.values, found.vectors.take(places, axis=0)
+    found = lobpcg(graph, masses, start, goal, report)
+    return found._replace(vectors=found.vectors.take(places, axis=0))
 
 
 def _mended(graph: Graph, masses: Array, values: Array, vectors: Array) -> Array:
@@ -80,4 +82,4 @@ def _mended(graph: Graph, masses: Array, values: Array, vectors: Array) -> Array
     for _ in range(_MENDING_STEPS):
         graph.times(np.zeros(len(graph)), vectors, pulls)
         np.divide(pulls, -masses[:, None], out=vectors, where=is_noise)
-    return np.divide(vectors, np.maximum(1 - values, 0.1), out=vectors, where=is_noise)
+    return np.where(is_noise, vectors / np.maximum(1 - values, 0.1), vectors)

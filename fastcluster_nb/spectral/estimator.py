@@ -142,6 +142,9 @@ class SpectralClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         self.labels_ = (np.cumsum(np.bincount(labels) > 0, dtype=np.int32) - 1)[labels]
         return self
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "labels_")
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
@@ -181,7 +184,8 @@ class SpectralClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         if not is_spectral:
             return repeated_minimum_cuts(graph, components.labels, k, report)
 
-        seed = int(random.random_sample(len(graph))[0] * 2**53)  # scikit-learn draws as many, so labelling starts alike.
+        # scikit-learn draws as many numbers, so one seed starts the labelling in the same way.
+        seed = int(random.random_sample(len(graph))[0] * 2**53)
         tolerance = 1e-3 if self.eigen_tol == "auto" else float(self.eigen_tol)
         rows = embedding(graph, masses, components, max(count, components.number), tolerance, seed, report)
         report("labelling", 0, 1)

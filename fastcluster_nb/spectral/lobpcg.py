@@ -10,51 +10,58 @@ from fastcluster_kernels.graphs import Graph, combine, inner_products, residuals
 from ..progress import Report
 from .multigrid import Multigrid
 
-MAX_ITER = 500
 _ROUNDING = 1e-12  # The least residual that can be asked for, as a share of the greatest degree per mass.
 _DEPENDENT = 1e-13  # The share of a squared length that is lost in rounding.
-_SMOOTH = 0.1  # Eigenvectors below this eigenvalue vary so slowly that coarser graphs help to find them.
+_TIE = 1e-3  # No gap counts as a smaller share of its eigenvalue.
+_SMOOTH = 0.2  # Only eigenvectors below this eigenvalue vary slowly enough to repay the dense products of a cycle.
 
 
 class Eigenpairs(NamedTuple):
     values: Array
     vectors: Array
-    n_iter: int
     converged: bool
 
 
-def lobpcg(graph: Graph, masses: Array, start: Array, count: int, tolerance: float, report: Report) -> Eigenpairs:
+class Goal(NamedTuple):
+    """How many eigenpairs are wanted, how accurately, and within how many iterations."""
+
+    n_pairs: int
+    tolerance: float
+    max_iter: int
+
+
+def lobpcg(graph: Graph, masses: Array, start: Array, goal: Goal, report: Report) -> Eigenpairs:
     """Knyazev (2001): the best vectors among the current ones, their last steps and their preconditioned residuals.
 
-    `start` has some columns more than `count`. A residual must fall to `tolerance` × the lesser of the last wanted
-    eigenvalue and its gap to the last spare one, since residual / gap bounds the error's angle.
+    `start`, which is overwritten, has a few spare columns, and so has the result. A residual must fall to the
+    tolerance × the gap between the last wanted eigenvalue and the last spare one: their ratio bounds its error.
     """
     space, multigrid = SearchSpace(graph, masses, start), Multigrid(graph, masses)
-    floor, errors = _ROUNDING * (graph.degrees / masses).max(), start  # The space has made its own copy.
-    is_fresh = False
-    for iteration in range(1, MAX_ITER + 1):
-        lengths, last = space.residuals(errors), space.values[count - 1]
-        unsettled = lengths > max(tolerance * min(last, space.values[-1] - last), floor)
-        report("eigenvectors", int(count - unsettled[:count].sum()), count)
-        if not unsettled[:count].any():
-            if is_fresh or graph.is_sparse:
-                return Eigenpairs(space.values, space.vectors, iteration, True)
-            space.refresh()  # The verdict must not rest on products that were only updated.
-        else:
+    floor, errors, k = _ROUNDING * (graph.degrees / masses).max(), start, goal.n_pairs
+    for _ in range(goal.max_iter):
+        lengths, last = space.residuals(errors), space.values[k - 1]
+        gap = min(max(space.values[-1] - last, _TIE * last), last)
+        unsettled = lengths > max(goal.tolerance * gap, floor)
+        report("eigenvectors", int(k - unsettled[:k].sum()), k)
+        if unsettled[:k].any() and last > floor / 100:  # Below that, all are null vectors up to rounding.
             shift = max(1e-3 * last, 10 * floor)
-            if last < _SMOOTH:
+            if graph.is_sparse or last < _SMOOTH:
                 multigrid.cycle(errors, shift, space.directions)
             else:
                 np.divide(errors, (graph.degrees + shift * masses)[:, None], out=space.directions)
             space.advance(unsettled)
-        is_fresh = not unsettled[:count].any()
-    return Eigenpairs(space.values, space.vectors, MAX_ITER, False)
+        elif space.is_fresh:
+            return Eigenpairs(space.values, space.vectors, True)
+        else:
+            space.refresh()  # The verdict must not rest on products that were only updated.
+    return Eigenpairs(space.values, space.vectors, False)
 
 
 class SearchSpace:
     """Three blocks, kept orthonormal under M as Hetmaniuk and Lehoucq (2006) do: vectors, steps and directions.
 
-    A column that adds nothing to the others is zero, and not `_live`.
+    A column that adds nothing to the others is zero, and not `_live`. `_images` are the blocks times L, and
+    `_projected` is L within the space.
     """
 
     def __init__(self, graph: Graph, masses: Array, start: Array) -> None:
@@ -72,14 +79,15 @@ class SearchSpace:
     def refresh(self) -> None:
         """Multiply the vectors by L anew."""
         self._graph.times(self._graph.degrees, self.vectors, self._images[0])
-        self._set_projection(0)
+        self.is_fresh = True
 
     def advance(self, wanted: Array) -> None:
         """Take in the wanted columns of `directions`, and move to the best vectors in the space (Rayleigh–Ritz)."""
         width, live = self._width, self._live
         live[2 * width :] = self._orthonormalise(wanted)
         self._graph.times(self._graph.degrees, self.directions, self._images[2])
-        self._set_projection(2)
+        products = inner_products(self._basis, self._images[2], self._ones)
+        self._projected[:, 2 * width :], self._projected[2 * width :] = products, products.T
         values, ritz = np.linalg.eigh(self._projected[np.ix_(live, live)])
         best, rest = ritz[:, :width], ritz[:, width:]
         old = np.count_nonzero(live[:width])
@@ -88,16 +96,12 @@ class SearchSpace:
         factors[live, :n_live] = np.hstack([best, steps])
         combine(self._basis, factors, self._basis[:2])
         if self._graph.is_sparse:  # Then a product costs less than an update.
-            self._graph.times(self._graph.degrees, self.vectors, self._images[0])
+            self.refresh()
         else:
             combine(self._images, factors, self._images[:2])
+            self.is_fresh = False
         self._projected[: 2 * width, : 2 * width] = factors.T @ self._projected @ factors
         self.values, self._live = values[:width], np.arange(3 * width) < n_live
-
-    def _set_projection(self, block: int) -> None:
-        columns = slice(block * self._width, (block + 1) * self._width)
-        self._projected[:, columns] = products = inner_products(self._basis, self._images[block], self._ones)
-        self._projected[columns] = products.T
 
     def _orthonormalise(self, wanted: Array) -> Array:
         """Make the wanted directions orthonormal to all else, and return which columns then hold one."""

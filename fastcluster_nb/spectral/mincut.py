@@ -19,7 +19,7 @@ def minimum_cut(graph: Graph) -> tuple[float, Array]:
     Returns the weight of a connected graph's minimum cut, and which vertices are on one side.
     """
     least, side, places = np.inf, np.zeros(len(graph), bool), np.arange(len(graph))
-    while len(graph) > 1:
+    while len(graph) > 1 and least > 0:
         lightest = graph.degrees.argmin()
         if graph.degrees[lightest] < least:
             least, side = float(graph.degrees[lightest]), places == lightest

@@ -8,7 +8,7 @@ from fastcluster_kernels.arrays import Array
 from fastcluster_kernels.graphs import Graph, Groups, combine
 
 _DAMPING = 0.8
-_BOOST = 1.6  # Steps between flat aggregates overstate the energy of a smooth vector.
+_BOOST = 1.8  # Steps between flat aggregates overstate the energy of a smooth vector.
 _COARSEST = 96  # Vertices.
 
 
@@ -19,8 +19,11 @@ class Multigrid:
     boosted, and the whole is positive definite.
     """
 
-    def __init__(self, graph: Graph, masses: Array) -> None:
+    def __init__(self, graph: Graph, masses: Array, allowance: float = np.inf) -> None:
+        """A level is cycled twice if its size is within the allowance, so that the cost falls from level to level."""
         self.graph, self.masses, self._shift = graph, masses, np.nan
+        self.is_cheap = graph.size <= allowance
+        self._allowance = graph.size / 3 if self.is_cheap else allowance
 
     def cycle(self, b: Array, shift: float, out: Array) -> None:
         """A step of Jacobi's method, the smooth part of x from the coarser graph, and another step."""
@@ -29,7 +32,7 @@ class Multigrid:
         self.graph.residual(self._diagonal, x, b, out)
         sums = groups.sums(out)
         correction = np.empty_like(sums)
-        if coarser.is_last or 2.5 * coarser.graph.size < self.graph.size:  # Two cycles there cost less than one here.
+        if coarser.is_last or coarser.is_cheap:
             coarser.solve(sums, shift, correction)
             groups.add_to(x, _BOOST, correction)
         else:
@@ -61,13 +64,13 @@ class Multigrid:
             self._shift, self._steps = shift, _DAMPING / self._diagonal
             if len(self.graph) <= _COARSEST:
                 scales = np.outer(self._diagonal**-0.5, self._diagonal**-0.5)
-                self._inverse = np.linalg.inv(np.eye(len(scales)) * (1 + 1e-14) - self.graph.to_array() * scales) * scales
+                self._inverse = (
+                    np.linalg.inv(np.eye(len(scales)) * (1 + 1e-14) - self.graph.to_array() * scales) * scales
+                )
 
     @cached_property
     def _coarser(self) -> tuple[Groups, "Multigrid"]:
         groups = self.graph.aggregates()
-        graph = self.graph.contracted(groups)
-        if 3 * len(graph) > len(self.graph):  # Pairs, as along a path, are too small to pay for two cycles.
-            again = graph.aggregates()
-            groups, graph = Groups.of(again.labels[groups.labels]), graph.contracted(again)
-        return groups, Multigrid(graph, np.bincount(groups.labels, self.masses))
+        return groups, Multigrid(
+            self.graph.contracted(groups), np.bincount(groups.labels, self.masses), self._allowance
+        )

@@ -44,7 +44,7 @@ def maximum_adjacency(tickets: Array, edges: Edges, degrees: Array, bound: float
         start = i if degrees[i] > degrees[start] else start
     heap[0], size, previous = start, 1, start
     run = 0  # Numbers the latest stretch of visits that are all united. `to_run` holds attachments to it.
-    for turn in claimed(tickets):
+    for _ in claimed(tickets):
         i, size = at(heap, 0), size - 1
         _sink(heap, places, attached, size)
         places[i] = n
@@ -53,11 +53,11 @@ def maximum_adjacency(tickets: Array, edges: Edges, degrees: Array, bound: float
             j = edges.far_end(i, edge)
             if at(runs, j) == run and at(to_run, j) > 0:
                 paths += minimum(at(edges.weights, edge), at(to_run, j))
-        if paths >= bound or turn == n - 1 or find(sets, i) == find(sets, previous):
+        if paths >= bound or find(sets, i) == find(sets, previous):
             unite(sets, i, previous)
         else:
             run += 1
-        runs[i], to_run[i], previous = run, -np.inf, i  # A member of the run is no step on a path from it.
+        runs[i], to_run[i] = run, -np.inf  # A member of the run is no step on a path from it.
         for edge in range(edges.first_edge(i), edges.first_edge(i + 1)):
             j, weight = edges.far_end(i, edge), at(edges.weights, edge)
             to_run[j], runs[j] = weight + (at(to_run, j) if at(runs, j) == run else 0.0), run
@@ -68,6 +68,10 @@ def maximum_adjacency(tickets: Array, edges: Edges, degrees: Array, bound: float
                 if at(places, j) < 0:
                     places[j], size = size, size + 1
                 _rise(heap, places, attached, j)
+        if not size:  # The last vertex's degree is the least cut between it and the one before.
+            unite(sets, i, previous)
+            return
+        previous = i
 
 
 @inline

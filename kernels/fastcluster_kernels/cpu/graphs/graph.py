@@ -26,7 +26,9 @@ class Graph:
         """From a C-contiguous array or a CSR matrix, whose weights it shares."""
         if isinstance(matrix, np.ndarray):
             return cls(DenseEdges(matrix))
-        return cls(SparseEdges(matrix.data, matrix.indices.astype(np.int32, copy=False), matrix.indptr.astype(np.int64)))
+        return cls(
+            SparseEdges(matrix.data, matrix.indices.astype(np.int32, copy=False), matrix.indptr.astype(np.int64))
+        )
 
     def __len__(self) -> int:
         return len(self.edges.starts) - 1 if isinstance(self.edges, SparseEdges) else len(self.edges.weights)
