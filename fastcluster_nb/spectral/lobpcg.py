@@ -44,7 +44,7 @@ def lobpcg(graph: Graph, masses: Array, start: Array, goal: Goal, report: Report
         unsettled = lengths > max(goal.tolerance * gap, floor)
         report("eigenvectors", int(k - unsettled[:k].sum()), k)
         if unsettled[:k].any() and last > floor / 100:  # Below that, all are null vectors up to rounding.
-            shift = max(1e-3 * last, 10 * floor)
+            shift = max(10 ** np.floor(np.log10(last) - 3), 10 * floor)  # Each new value sets up the levels anew.
             if graph.is_sparse or last < _SMOOTH:
                 multigrid.cycle(errors, shift, space.directions)
             else:
