@@ -9,6 +9,8 @@ from ..pool import claimed
 from ..simd import allocate, at, minimum
 from .edges import Edges
 
+_DETOURS = 1024  # The most edges to look at for paths of three edges to one vertex.
+
 
 @kernel
 def pair_off(tickets: Array, edges: Edges, degrees: Array, sets: Array) -> None:
@@ -32,15 +34,15 @@ def maximum_adjacency(tickets: Array, edges: Edges, degrees: Array, bound: float
     """Unite vertices of a connected graph, at least two, that no cut below `bound` parts. No degree is below it.
 
     Nagamochi and Ibaraki (1992): always visit the vertex that is most attached to those visited. No cut between the
-    ends of an edge is below the attachment that the edge brings its far end to. Nor is it below the flow along paths
-    of two edges (Padberg and Rinaldi 1990), which settles cliques, where the first rule unites one pair.
+    ends of an edge is below the attachment that the edge brings its far end to. Nor is it below a flow along short
+    paths (after Padberg and Rinaldi 1990), which settles cliques and lattices, where the first rule unites few.
     """
     n = len(degrees)
     attached, to_run = allocate(np.float64, (n,)), allocate(np.float64, (n,))
     heap, places, runs = allocate(np.int32, (n,)), allocate(np.int32, (n,)), allocate(np.int32, (n,))
-    start = 0
+    spare, drawn_for, start = allocate(np.float64, (n,)), allocate(np.int32, (n,)), 0
     for i in range(n):
-        attached[i], places[i], runs[i] = 0, -1, -1
+        attached[i], places[i], runs[i], drawn_for[i] = 0, -1, -1, -1
         start = i if degrees[i] > degrees[start] else start
     heap[0], size, previous = start, 1, start
     run = 0  # Numbers the latest stretch of visits that are all united. `to_run` holds attachments to it.
@@ -48,12 +50,7 @@ def maximum_adjacency(tickets: Array, edges: Edges, degrees: Array, bound: float
         i, size = at(heap, 0), size - 1
         _sink(heap, places, attached, size)
         places[i] = n
-        paths = to_run[i] if runs[i] == run else 0.0  # The flow from the run to i, along one or two edges.
-        for edge in range(edges.first_edge(i), edges.first_edge(i + 1)):
-            j = edges.far_end(i, edge)
-            if at(runs, j) == run and at(to_run, j) > 0:
-                paths += minimum(at(edges.weights, edge), at(to_run, j))
-        if paths >= bound or find(sets, i) == find(sets, previous):
+        if find(sets, i) == find(sets, previous) or _flows(edges, i, bound, run, runs, to_run, spare, drawn_for):
             unite(sets, i, previous)
         else:
             run += 1
@@ -72,6 +69,38 @@ def maximum_adjacency(tickets: Array, edges: Edges, degrees: Array, bound: float
             unite(sets, i, previous)
             return
         previous = i
+
+
+@inline
+def _flows(
+    edges: Edges, i: int, bound: float, run: int, runs: Array, to_run: Array, spare: Array, drawn_for: Array
+) -> bool:
+    """Whether a greedy flow from the run to i, along paths of up to three edges, reaches the bound.
+
+    Where `drawn_for[j]` is i, `spare[j]` is what that flow has left of j's attachment to the run.
+    """
+    flow, budget = to_run[i] if runs[i] == run else 0.0, _DETOURS
+    spare[i], drawn_for[i] = 0, i
+    for edge in range(edges.first_edge(i), edges.first_edge(i + 1)):
+        j = edges.far_end(i, edge)
+        if j != i and at(runs, j) == run and at(to_run, j) > 0:
+            taken = minimum(at(edges.weights, edge), at(to_run, j))
+            spare[j], drawn_for[j], flow = at(to_run, j) - taken, i, flow + taken
+    for edge in range(edges.first_edge(i), edges.first_edge(i + 1)):
+        if flow >= bound or 3 * flow < bound or budget <= 0:
+            break
+        j = edges.far_end(i, edge)
+        held = at(to_run, j) if at(runs, j) == run else 0.0
+        room = at(edges.weights, edge) - held if held >= 0 else 0.0
+        for onward in range(edges.first_edge(j), minimum(edges.first_edge(j + 1), edges.first_edge(j) + budget)):
+            if room <= 0:
+                break
+            k, budget = edges.far_end(j, onward), budget - 1
+            if at(runs, k) == run and at(to_run, k) > 0:
+                left = at(spare, k) if at(drawn_for, k) == i else at(to_run, k)
+                taken = minimum(minimum(room, left), at(edges.weights, onward))
+                spare[k], drawn_for[k], room, flow = left - taken, i, room - taken, flow + taken
+    return flow >= bound
 
 
 @inline
