@@ -9,8 +9,9 @@ from scipy.sparse import issparse
 
 from fastcluster_kernels import pairwise_distances
 from fastcluster_kernels.arrays import Array, Matrix
-from fastcluster_kernels.dispatch import at_most_threads, follows_data, resident
+from fastcluster_kernels.dispatch import at_most_threads, follows_data, prepare, resident
 from fastcluster_kernels.indices import Clusters
+from fastcluster_kernels.inputs import check_resolution
 from fastcluster_kernels.metrics import Metric
 from fastcluster_kernels.placement import take_rows, to_host
 
@@ -34,6 +35,8 @@ def dunn_score(X: Matrix, labels: ArrayLike, *, metric: MetricName = "euclidean"
     check_jobs(kwds.get("n_jobs"))
     X, measure = measured(X, metric, kwds)
     clusters, chosen = clusters_of(labels, X.shape[0]), measure.engine_metric()
+    if chosen and chosen.is_euclidean:
+        check_resolution(prepare(X, chosen).extremes.greatest)
     with at_most_threads(kwds.get("n_jobs")):
         if chosen and not issparse(X) and X.shape[0] > _FEW_ROWS:
             gap, diameter = _least_gap(X, measure, clusters), _greatest_diameter(resident(X), chosen, clusters)
@@ -64,13 +67,13 @@ def _least_gap(X: Matrix, measure: Measure, clusters: Clusters) -> float:
 def _greatest_diameter(X: Matrix, metric: Metric, clusters: Clusters) -> float:
     """Large clusters are searched one by one. Small ones are measured several at a time."""
     labels, sizes = clusters
-    order, diameter = np.argsort(labels.astype(np.min_scalar_type(len(sizes))), kind="stable"), 0.0
-    ends, is_large = np.cumsum(sizes), sizes > _HEIGHT
-    for size, end in zip(sizes[is_large], ends[is_large], strict=True):
-        diameter = _diameter_beyond(diameter, take_rows(X, order[end - size : end]).astype(np.float64), metric)
+    (order, starts, _), is_large, diameter = clusters.sorted(), sizes > _HEIGHT, 0.0
+    for c in np.flatnonzero(is_large):
+        diameter = _diameter_beyond(diameter, take_rows(X, order[starts[c] : starts[c + 1]]).astype(np.float64), metric)
     small = order[((sizes > 1) & ~is_large)[labels[order]]]
+    reach = _HEIGHT + sizes[~is_large].max(initial=0)
     for first in range(0, len(small), _HEIGHT):
-        some, near = small[first : first + _HEIGHT], small[first : first + _HEIGHT + sizes[~is_large].max()]
+        some, near = small[first : first + _HEIGHT], small[first : first + reach]
         block = _distances(take_rows(X, some).astype(np.float64), take_rows(X, near), metric)
         diameter = max(diameter, float((block * (labels[some, None] == labels[near])).max()))
     return diameter

@@ -9,7 +9,8 @@ from sklearn.utils import check_random_state
 
 from fastcluster_kernels.arrays import Array, Matrix
 from fastcluster_kernels.dispatch import Points, at_most_threads, follows_data, prepare
-from fastcluster_kernels.indices import Clusters, MeanDistances, mean_distances, means_of_stored
+from fastcluster_kernels.indices import Clusters, MeanDistances, mean_distances, means_of_stored, sparse_means
+from fastcluster_kernels.inputs import check_resolution
 from fastcluster_kernels.metrics import Metric
 
 from ..neighbourhoods import Measure, MetricName
@@ -98,6 +99,10 @@ def _mean_distances(X: Matrix, measure: Measure, clusters: Clusters, rows: Array
     if metric and not issparse(X):
         points = prepare(X, metric)
         return mean_distances(points, metric, clusters, Scatter.of(points, clusters).centroids(), rows)
+    if metric and metric.name in ("euclidean", "manhattan"):
+        points = prepare(X, Metric("euclidean"))
+        check_resolution(points.extremes.greatest)
+        return sparse_means(points, metric, clusters, rows)
     if measure.is_precomputed and not issparse(X):
         return means_of_stored(np.ascontiguousarray(X), rows, clusters, rows)
     blocks = rows_of_distances(X, measure, rows)

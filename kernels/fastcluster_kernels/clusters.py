@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from .arrays import Array, Labels
 
 
@@ -10,6 +12,13 @@ class Clusters(NamedTuple):
 
     labels: Labels
     sizes: Array
+
+    def sorted(self) -> tuple[Array, Array, Array]:
+        """The rows in the order of their clusters, where each cluster starts among them, and where each row is."""
+        order = np.argsort(self.labels.astype(np.min_scalar_type(len(self.sizes))), kind="stable")  # Narrow is fast.
+        places = np.empty_like(order)
+        places[order] = np.arange(len(order))
+        return order, np.concatenate(([0], np.cumsum(self.sizes))), places
 
 
 class Centroids(NamedTuple):

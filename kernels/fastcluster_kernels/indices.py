@@ -5,11 +5,19 @@ from importlib import import_module
 from . import inputs
 from .arrays import Array
 from .clusters import Centroids, Clusters, MeanDistances
-from .cpu.indices import expected_surprises, means_of_stored
+from .cpu.indices import expected_surprises, means_of_stored, sparse_means
 from .dispatch import Points, backend, check_sums
 from .metrics import Metric
 
-__all__ = ["Centroids", "Clusters", "MeanDistances", "expected_surprises", "mean_distances", "means_of_stored"]
+__all__ = [
+    "Centroids",
+    "Clusters",
+    "MeanDistances",
+    "expected_surprises",
+    "mean_distances",
+    "means_of_stored",
+    "sparse_means",
+]
 
 
 def mean_distances(

@@ -87,6 +87,21 @@ def test_sparse_rows(metric):
     assert [score(csr_array(X), labels) for score in FROM_MEANS] == pytest.approx(naive.centroid_indices(X, labels))
 
 
+def test_sparse_rows_that_nearly_coincide():
+    X, labels = labelled("duplicates", 61, 3, 4)
+    X[:30, 0], X[5] = X[:30, 0] + 1e9, 0
+    wide = csr_array((X.ravel(), np.tile([9000, 5, 70], 61), 3 * np.arange(62)), (61, 10**7))
+    assert metrics.silhouette_samples(wide, labels) == pytest.approx(naive.silhouettes(cdist(X, X), labels), abs=1e-12)
+    assert metrics.silhouette_score(csr_array((4, 100)), [0, 0, 1, 1]) == 0
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float64, 1e-12), (np.float32, 1e-6)])
+def test_clusters_that_no_bound_tells_apart(dtype, tolerance):
+    X, labels = sample("far", 1500, 200, dtype), np.maximum(np.arange(1500) % 7, 3) + (np.arange(1500) == 6)
+    expected = naive.silhouettes(cdist(X, X), labels)
+    assert metrics.silhouette_samples(X, labels) == pytest.approx(expected, abs=tolerance)
+
+
 @pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, csr_array, np.float32, np.int64])
 def test_precomputed(form):
     X, labels = labelled("lattice", 75, 12, 4)

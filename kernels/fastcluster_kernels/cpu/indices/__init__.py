@@ -2,6 +2,7 @@
 
 from .chance import expected_surprises
 from .means import mean_distances
+from .sparse import sparse_means
 from .stored import means_of_stored
 
-__all__ = ["expected_surprises", "mean_distances", "means_of_stored"]
+__all__ = ["expected_surprises", "mean_distances", "means_of_stored", "sparse_means"]

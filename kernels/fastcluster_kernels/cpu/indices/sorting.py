@@ -1,0 +1,56 @@
+"""Dense rows in the order of their clusters, and moving some of them into the lanes of a panel."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Array
+from ...clusters import Clusters
+from ...metrics import Metric
+from ..compiler import inline
+from ..pairwise import _TILE_BYTES, _float32_will_do, operand
+from ..points import Points
+from ..simd import at, minimum
+from ..tile import DEPTH
+
+TILE_BYTES = _TILE_BYTES
+MOST_LANES = TILE_BYTES // 4
+
+_CHUNK_BYTES = 1 << 17
+
+
+class Sorted(NamedTuple):
+    """Cluster c is `rows[starts[c] : starts[c + 1]]`, and row i of the input lies at `places[i]`.
+
+    Spare rows fill the last tile. A `chunk` of rows stays in the cache while a panel's tiles pass over it.
+    """
+
+    rows: Array
+    starts: Array
+    places: Array
+    chunk: int
+
+    @classmethod
+    def of(cls, points: Points, metric: Metric, clusters: Clusters) -> "Sorted":
+        work = np.float32 if _float32_will_do(points, points, metric) else np.float64
+        order, starts, places = clusters.sorted()
+        rows = operand(points, metric).values.take(spared(order), axis=0).astype(work, copy=False)
+        return cls(rows, starts, places, DEPTH * max(2, min(64, _CHUNK_BYTES // (DEPTH * rows.strides[0]))))
+
+
+def spared(values: Array) -> Array:
+    """With a tile's depth of rows to spare."""
+    return np.concatenate([values, values[-1:].repeat(DEPTH, axis=0)])
+
+
+@inline
+def gather(rows: Array, listed: Array, count: int, panel: Array) -> int:
+    """Put the listed rows in the lanes of a panel, and count the tiles in use. The last row fills its tile."""
+    _, d, lanes = panel.shape
+    n_tiles = (count + lanes - 1) // lanes
+    for tile in range(n_tiles):
+        for lane in range(lanes):
+            row = at(listed, minimum(tile * lanes + lane, count - 1)) * d
+            for j in range(d):
+                panel[tile, j, lane] = at(rows, row + j)
+    return n_tiles
