@@ -102,6 +102,14 @@ def test_clusters_that_no_bound_tells_apart(dtype, tolerance):
     assert metrics.silhouette_samples(X, labels) == pytest.approx(expected, abs=tolerance)
 
 
+@pytest.mark.parametrize("k", [2, 40])
+def test_tight_clusters_far_apart_in_many_dimensions(k):
+    X, labels = sample("blobs", 1100, 150), np.arange(1100) % k
+    X[-30:], labels[-30:] = X[0] + 1e-7 * X[-30:], k + np.arange(30) % 2
+    expected = naive.silhouettes(cdist(X, X), labels)
+    assert metrics.silhouette_samples(X, labels) == pytest.approx(expected, abs=1e-12)
+
+
 @pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, csr_array, np.float32, np.int64])
 def test_precomputed(form):
     X, labels = labelled("lattice", 75, 12, 4)
@@ -155,7 +163,7 @@ def test_a_sample_under_other_metrics(metric):
 
 @pytest.mark.parametrize("k", [2, 20])
 def test_threads_do_not_change_the_bits(k):
-    X, labels = labelled("blobs", 5000, 6, k)
+    X, labels = labelled("blobs", 6000, 6, k)
     found = set()
     for n_threads in (1, 2, 7):
         with config_context(n_threads=n_threads):

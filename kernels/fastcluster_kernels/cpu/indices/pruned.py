@@ -12,12 +12,12 @@ from ...clusters import Centroids, MeanDistances
 from ...metrics import Metric
 from .. import pool
 from ..compiler import inline, kernel
-from ..formulas import Formula, formula_for
 from ..pairwise import operand, pair_cost
 from ..points import Points
 from ..pool import claimed
 from ..simd import Vector, allocate, at, convert, load, maximum, minimum, on_stack, store, zeros
 from ..tile import DEPTH
+from .products import Products
 from .sorting import MOST_LANES, TILE_BYTES, Sorted, gather, spared
 
 _PANEL_BYTES = 1 << 21
@@ -43,12 +43,14 @@ class Bounds(NamedTuple):
         else:  # A norm is convex, so by Jensen's inequality only the rounding of the mean is to be allowed for.
             slacks = np.abs(centres).sum(axis=1) * np.finfo(data.rows.dtype).eps
         rows = operand(Points.of(centres, None, points.extremes, spherical=False), metric).values
+        if isinstance(data.formula, Products):
+            rows = Products.extended(rows)
         return cls(spared(rows).astype(data.rows.dtype), slacks, variances)
 
 
 def pruned_means(data: Sorted, metric: Metric, bounds: Bounds, queries: Array) -> tuple[MeanDistances, float]:
     """Also returns the share of all their pairs that the queries had to measure."""
-    (rows, starts, places, _), m, k = data, len(queries), len(bounds.slacks)
+    (rows, starts, places, *_), m, k = data, len(queries), len(bounds.slacks)
     turns = np.argsort(places[queries])  # Rows of one cluster need much the same others.
     asked = places[queries[turns]]
     owners = np.searchsorted(starts, asked, "right") - 1
@@ -56,14 +58,14 @@ def pruned_means(data: Sorted, metric: Metric, bounds: Bounds, queries: Array) -
     lanes, row_cost = TILE_BYTES // rows.itemsize, len(places) * pair_cost(metric, rows.shape[1])
     most = min(_MOST_QUERIES, _PANEL_BYTES / rows.strides[0], _LONGEST_TASK / row_cost, _MOST_BOUNDS / k)
     size = lanes * max(1, int(min(most, m / (4 * pool.threads_for(m * row_cost)))) // lanes)
-    means, found, formula = np.empty((2, m)), np.empty((2, m)), formula_for(metric, rows.shape[1])
-    pairs = pool.run(_measure, pool.blocks(m, size), m * row_cost, data, formula, bounds, asked, owners, size, means)
+    means, found = np.empty((2, m)), np.empty((2, m))
+    pairs = pool.run(_measure, pool.blocks(m, size), m * row_cost, data, bounds, asked, owners, size, means)
     found[:, turns] = means
     return MeanDistances(*found), sum(pairs) / (m * len(places))
 
 
 @inline
-def _add_up(formula: Formula, tiles: Array, data: Sorted, c: int, sums: Array, zero: Vector) -> None:
+def _add_up(tiles: Array, data: Sorted, c: int, sums: Array, zero: Vector) -> None:
     """Sum each lane's distances to the rows of cluster c."""
     found, end = on_stack(tiles.dtype, DEPTH, MOST_LANES), data.starts[c + 1]
     for lane in range(len(tiles) * len(zero)):
@@ -71,7 +73,7 @@ def _add_up(formula: Formula, tiles: Array, data: Sorted, c: int, sums: Array, z
     for top in range(data.starts[c], end, data.chunk):
         for tile in range(len(tiles)):
             for first in range(top, minimum(top + data.chunk, end), DEPTH):
-                formula.distances(tiles[tile], data.rows, first, found, zero)
+                data.formula.distances(tiles[tile], data.rows, first, found, zero)
                 partial = zero
                 for r in range(DEPTH):
                     if first + r < end:
@@ -81,14 +83,7 @@ def _add_up(formula: Formula, tiles: Array, data: Sorted, c: int, sums: Array, z
 
 @kernel
 def _measure(
-    tickets: Array,
-    data: Sorted,
-    formula: Formula,
-    bounds: Bounds,
-    places: Array,
-    labels: Array,
-    size: int,
-    means: Array,
+    tickets: Array, data: Sorted, bounds: Bounds, places: Array, labels: Array, size: int, means: Array
 ) -> int:
     """Each task takes `size` queries, which lie at `places` among the sorted rows. Returns the pairs measured."""
     rows, (centres, slacks, variances), n_pairs = data.rows, bounds, 0
@@ -104,7 +99,7 @@ def _measure(
         tiles = panel[: gather(rows, asked, m, panel)]
         for c in range(0, k, DEPTH):
             for tile in range(len(tiles)):
-                formula.distances(tiles[tile], centres, c, found, zero)
+                data.formula.distances(tiles[tile], centres, c, found, zero)
                 for r in range(DEPTH):
                     store(to_centres, (c + r, tile * lanes), load(found, (r, 0), zero))
         for q in range(m):
@@ -126,7 +121,7 @@ def _measure(
             if count:
                 if not count == held == m:
                     tiles, held = panel[: gather(rows, their_places, count, panel)], count
-                _add_up(formula, tiles, data, c, sums, zero)
+                _add_up(tiles, data, c, sums, zero)
                 members = data.starts[c + 1] - data.starts[c]
                 n_pairs += count * members
                 for lane in range(count):

@@ -8,10 +8,12 @@ from ...arrays import Array
 from ...clusters import Clusters
 from ...metrics import Metric
 from ..compiler import inline
+from ..formulas import Formula, formula_for
 from ..pairwise import _TILE_BYTES, _float32_will_do, operand
 from ..points import Points
 from ..simd import at, minimum
 from ..tile import DEPTH
+from .products import Products
 
 TILE_BYTES = _TILE_BYTES
 MOST_LANES = TILE_BYTES // 4
@@ -29,13 +31,21 @@ class Sorted(NamedTuple):
     starts: Array
     places: Array
     chunk: int
+    formula: Formula | Products
 
     @classmethod
     def of(cls, points: Points, metric: Metric, clusters: Clusters) -> "Sorted":
         work = np.float32 if _float32_will_do(points, points, metric) else np.float64
         order, starts, places = clusters.sorted()
-        rows = operand(points, metric).values.take(spared(order), axis=0).astype(work, copy=False)
-        return cls(rows, starts, places, DEPTH * max(2, min(64, _CHUNK_BYTES // (DEPTH * rows.strides[0]))))
+        products = Products.where_they_pay(points, metric) if work == np.float64 else None
+        values, order = operand(points, metric).values, spared(order)
+        rows = np.empty((len(order), values.shape[1] + bool(products)), work)
+        step = _CHUNK_BYTES // rows.strides[0] + 1
+        for first in range(0, len(order), step):
+            some = values.take(order[first : first + step], axis=0)
+            rows[first : first + step] = products.extended(some) if products else some
+        chunk = DEPTH * max(2, min(64, step // DEPTH))
+        return cls(rows, starts, places, chunk, products or formula_for(metric, points.n_features))
 
 
 def spared(values: Array) -> Array:

@@ -11,7 +11,6 @@ from ...clusters import Clusters, MeanDistances
 from ...metrics import Metric
 from .. import pool
 from ..compiler import kernel
-from ..formulas import Formula, formula_for
 from ..pairwise import pair_cost
 from ..pool import claimed
 from ..simd import allocate, convert, fma, load, minimum, on_stack, splat, store, total, zeros
@@ -32,7 +31,7 @@ def symmetric_means(data: Sorted, metric: Metric, clusters: Clusters) -> MeanDis
         rivals = (turn - blocks) % len(blocks)
         matches = np.column_stack([blocks, rivals])[blocks <= rivals]
         matches = matches[np.argsort(-np.diff(edges)[matches].prod(axis=1))]  # The longest first.
-        pool.run(_play, len(matches), cost, data, formula_for(metric, d), edges, owners, matches, sums)
+        pool.run(_play, len(matches), cost, data, edges, owners, matches, sums)
     own = sums[labels, data.places] / np.maximum(sizes[labels] - 1, 1)
     sums[labels, data.places] = np.inf
     sums /= sizes[:, None]
@@ -40,9 +39,7 @@ def symmetric_means(data: Sorted, metric: Metric, clusters: Clusters) -> MeanDis
 
 
 @kernel
-def _play(
-    tickets: Array, data: Sorted, formula: Formula, edges: Array, owners: Array, matches: Array, sums: Array
-) -> None:
+def _play(tickets: Array, data: Sorted, edges: Array, owners: Array, matches: Array, sums: Array) -> None:
     """The home block goes in the lanes. `weights` is 0 in the lanes past its end."""
     rows, chunk = data.rows, data.chunk
     zero, lanes = zeros(rows.dtype, TILE_BYTES), TILE_BYTES // rows.itemsize
@@ -65,7 +62,7 @@ def _play(
             for tile in range(len(tiles)):
                 partial, weight = load(home_sums, tile * lanes, zero), load(weights, tile * lanes, zero)
                 for first in range(0, height, DEPTH):
-                    formula.distances(tiles[tile], rows, top + first, found, zero)
+                    data.formula.distances(tiles[tile], rows, top + first, found, zero)
                     for r in range(first, minimum(first + DEPTH, height)):
                         distances = convert(load(found, (r - first, 0), zero), np.float64)
                         partial += distances
