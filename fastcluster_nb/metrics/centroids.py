@@ -106,7 +106,7 @@ def calinski_harabasz_score(X: Matrix, labels: ArrayLike) -> float:
     between, within = float((sizes * offsets**2).sum()), float(scatter.squares.sum())
     if not within:
         return math.inf if between else 1.0
-    return between / within * (n - k) / (k - 1)
+    return float(between / within * (n - k) / (k - 1))
 
 
 @follows_data

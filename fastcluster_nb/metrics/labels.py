@@ -49,7 +49,7 @@ def codes_of(labels: Array) -> Codes:
     if labels.dtype.kind in "biuf":
         least, greatest = labels.min().item(), labels.max().item()
         if labels.dtype.kind == "f" and max(-least, greatest) == np.inf:
-            raise ValueError("The labels contain infinity.")
+            raise ValueError("A labelling contains infinity.")
         if labels.dtype.kind == "f" and (labels != np.rint(labels)).any():
             warnings.warn("Clustering metrics expects discrete values but received continuous values.", stacklevel=2)
         elif greatest - least < len(labels) + 256 and max(-least, greatest) < 2**53:

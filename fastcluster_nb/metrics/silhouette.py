@@ -9,8 +9,7 @@ from sklearn.utils import check_random_state
 
 from fastcluster_kernels.arrays import Array, Matrix
 from fastcluster_kernels.dispatch import Points, at_most_threads, follows_data, prepare
-from fastcluster_kernels.indices import Clusters, MeanDistances, mean_distances, means_of_stored, sparse_means
-from fastcluster_kernels.inputs import check_resolution
+from fastcluster_kernels.indices import Clusters, MeanDistances, mean_distances, means_of_stored, sparse_mean_distances
 from fastcluster_kernels.metrics import Metric
 
 from ..neighbourhoods import Measure, MetricName
@@ -100,9 +99,7 @@ def _mean_distances(X: Matrix, measure: Measure, clusters: Clusters, rows: Array
         points = prepare(X, metric)
         return mean_distances(points, metric, clusters, Scatter.of(points, clusters).centroids(), rows)
     if metric and metric.name in ("euclidean", "manhattan"):
-        points = prepare(X, Metric("euclidean"))
-        check_resolution(points.extremes.greatest)
-        return sparse_means(points, metric, clusters, rows)
+        return sparse_mean_distances(X, metric, clusters, rows)
     if measure.is_precomputed and not issparse(X):
         return means_of_stored(np.ascontiguousarray(X), rows, clusters, rows)
     blocks = rows_of_distances(X, measure, rows)
@@ -115,13 +112,13 @@ def _from_means(points: Points, metric: Metric, scatter: Scatter, rows: Array) -
 
     If its own rows are at s from that on average, it is s + D for squared distances, and s + (1 − s) D for cosine.
     """
-    (labels, sizes), spreads, scales = scatter.clusters, scatter.average(scatter.squares), 1.0
+    (labels, sizes), spreads = scatter.clusters, scatter.average(scatter.squares)
     if points.spherical:
         spreads = np.where(scatter.centres.any(axis=1), spreads / 2, 1)
-        scales = 1 - spreads
     own, other, owners = np.empty(len(rows)), np.empty(len(rows)), labels[rows]
     for span, means in blocks_of_distances(points, rows, scatter.centres, metric):
-        means *= scales
+        if points.spherical:
+            means *= 1 - spreads
         means += spreads
         places = np.arange(len(means)), owners[span]
         own[span], means[places] = means[places], np.inf

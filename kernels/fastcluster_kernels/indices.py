@@ -1,12 +1,13 @@
 """Dispatch for the kernels of the validity indices."""
 
 from importlib import import_module
+from typing import Any, cast
 
 from . import inputs
-from .arrays import Array
+from .arrays import Array, Matrix
 from .clusters import Centroids, Clusters, MeanDistances
 from .cpu.indices import expected_surprises, means_of_stored, sparse_means
-from .dispatch import Points, backend, check_sums
+from .dispatch import Points, backend, check_sums, prepare
 from .metrics import Metric
 
 __all__ = [
@@ -16,7 +17,7 @@ __all__ = [
     "expected_surprises",
     "mean_distances",
     "means_of_stored",
-    "sparse_means",
+    "sparse_mean_distances",
 ]
 
 
@@ -30,3 +31,10 @@ def mean_distances(
     engine = import_module(".indices", backend("mean_distances", points).__name__)
     found: MeanDistances = engine.mean_distances(points, metric, clusters, centroids, queries)
     return found
+
+
+def sparse_mean_distances(X: Matrix, metric: Metric, clusters: Clusters, queries: Array) -> MeanDistances:
+    """The same for sparse rows, which stay on the CPU, under the Euclidean or the Manhattan metric."""
+    points = prepare(X, Metric("euclidean"))
+    inputs.check_resolution(points.extremes.greatest)
+    return sparse_means(cast(Any, points), metric, clusters, queries)

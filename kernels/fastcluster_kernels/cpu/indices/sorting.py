@@ -63,4 +63,4 @@ def gather(rows: Array, listed: Array, count: int, panel: Array) -> int:
             row = at(listed, minimum(tile * lanes + lane, count - 1)) * d
             for j in range(d):
                 panel[tile, j, lane] = at(rows, row + j)
-    return n_tiles
+    return int(n_tiles)
