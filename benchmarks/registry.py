@@ -9,17 +9,22 @@ from scipy.sparse import issparse
 from sklearn.cluster import KMeans
 
 from benchmarks import (
+    birch,
     checks,
     density,
     density_checks,
     distances,
+    divisive,
+    indices,
     kmeans,
+    linkage,
     lvq,
     medoids,
     mixtures,
     modes,
     neighbour_checks,
     neighbours,
+    spectral,
 )
 from benchmarks.datasets import (
     Array,
@@ -239,4 +244,9 @@ WORKLOADS = [
     *medoids.WORKLOADS,
     *modes.WORKLOADS,
     *lvq.WORKLOADS,
+    *linkage.WORKLOADS,
+    *divisive.WORKLOADS,
+    *birch.WORKLOADS,
+    *spectral.WORKLOADS,
+    *indices.WORKLOADS,
 ]

@@ -14,6 +14,13 @@ FITS = [  # The estimator, its arguments, and the seconds allowed with an empty 
     ("HDBSCAN", "", 15),
     ("OPTICS", "", 15),
     ("MeanShift", "", 15),
+    ("GaussianMixture", "8, random_state=0", 15),
+    ("KMedoids", "8, random_state=0", 15),
+    ("KModes", "8", 15),
+    ("AgglomerativeClustering", "8", 15),
+    ("DIANA", "8", 15),
+    ("Birch", "", 15),
+    ("SpectralClustering", "8, random_state=0", 15),
 ]
 
 

@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.utils import check_random_state
 
 from fastcluster_kernels.arrays import Array, Matrix
-from fastcluster_kernels.dispatch import follows_data
+from fastcluster_kernels.dispatch import following
 from fastcluster_kernels.placement import to_host
 
 from . import metrics
@@ -43,7 +43,6 @@ class Selection(NamedTuple):
     sample_size: int | None
 
 
-@follows_data
 def select_k(
     X: Matrix,
     k_values: Iterable[int],
@@ -89,10 +88,11 @@ def select_k(
     template = clone(estimator)
     if random_state is not None and "random_state" in template.get_params():
         template.set_params(random_state=seed)
-    rows = X if isinstance(estimator, BaseModes) else float_rows(X, template)
     sample_size = max(_LEAST_SAMPLE, _PAIRS // n) if method == "silhouette" and n * n > _PAIRS else None
-    score, scores, models = _scorer(method, template, rows, sample_size, seed), [], []
-    with progress("select_k", verbose) as report:
+    scores, models = [], []
+    with following(X, "select_k") as data, progress("select_k", verbose) as report:
+        rows = data if isinstance(estimator, BaseModes) else float_rows(data, template)
+        score = _scorer(method, template, rows, sample_size, seed)
         for model, labels in _fits(template, rows, counts):
             scores.append(score(model, labels))
             models.append(model)

@@ -2,16 +2,20 @@
 
 import heapq
 import inspect
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.base import ClusterMixin
 from sklearn.utils.validation import check_memory
 
 from fastcluster_kernels.arrays import Array, Matrix
+from fastcluster_kernels.dispatch import follows_data
 from fastcluster_kernels.hierarchies import Merges, subtrees
+from fastcluster_kernels.placement import to_host
 
 from ..neighbourhoods import Measure, MetricName
+from ..portable import Portable
 from ..progress import Report, progress
 from ..validation import check_flag, check_integer, check_number, check_option, check_verbose, float_rows, require
 from .methods import METHODS, hierarchy, rows_for
@@ -19,7 +23,7 @@ from .structured import structured
 from .trees import coefficient
 
 
-class AgglomerativeClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
+class AgglomerativeClustering(ClusterMixin, Portable):  # type: ignore[misc]
     """Merge the two closest clusters until one is left (AGNES), and cut that hierarchy.
 
     Parameters
@@ -80,10 +84,11 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc
         self.compute_distances = compute_distances
         self.verbose = verbose
 
+    @follows_data
     def fit(self, X: Matrix, y: object = None) -> Self:
         """Build the hierarchy of the rows, and cut it."""
         self._check_parameters()
-        X = float_rows(X, self, sparse=self.metric != "precomputed")
+        X = float_rows(to_host(X), self, sparse=self.metric != "precomputed")
         n, connectivity = X.shape[0], self.connectivity(X) if callable(self.connectivity) else self.connectivity
         if 1 < n < (self.n_clusters or 1):
             raise ValueError(f"Cannot extract more clusters than samples: {self.n_clusters} for {n} samples.")
@@ -93,15 +98,23 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc
 
         self.n_leaves_, self.linkage_matrix_ = n, merges.as_linkage_matrix()
         self.agglomerative_coefficient_ = coefficient(self.linkage_matrix_)
-        self.n_clusters_ = self.n_clusters or 1 + int(np.count_nonzero(merges.heights >= self.distance_threshold))
-        is_partial = connectivity is not None and self._stops_early(n)
+        return self._cut(merges.children, merges.heights)
+
+    def _for_each_k(self, X: Matrix, counts: list[int]) -> Iterator[Self]:
+        Z = self.set_params(n_clusters=counts[-1], distance_threshold=None).fit(X).linkage_matrix_
+        return (self.set_params(n_clusters=k)._cut(Z[:, :2].astype(np.int64), Z[:, 2]) for k in counts)
+
+    def _cut(self, children: Array, heights: Array) -> Self:
+        n = len(children) + 1
+        self.n_clusters_ = self.n_clusters or 1 + int(np.count_nonzero(heights >= self.distance_threshold))
+        is_partial = self.connectivity is not None and self._stops_early(n)
         n_merges = n - self.n_clusters_ if is_partial else n - 1
-        self.children_ = merges.children[:n_merges]
+        self.children_ = children[:n_merges]
         if self.compute_distances or self.distance_threshold is not None:
-            self.distances_ = merges.heights[:n_merges]
+            self.distances_ = heights[:n_merges]
         elif hasattr(self, "distances_"):
             del self.distances_
-        self.labels_ = _labels(merges.children, self.n_clusters_, by_node=is_partial)
+        self.labels_ = _labels(children, self.n_clusters_, by_node=is_partial)
         return self
 
     def __sklearn_tags__(self) -> Any:

@@ -8,8 +8,10 @@ import numpy as np
 from scipy.sparse import issparse
 
 from fastcluster_kernels.arrays import Array, Matrix
+from fastcluster_kernels.dispatch import following, on_cpu
 from fastcluster_kernels.hierarchies import Merges, Triangle, check_lengths
 from fastcluster_kernels.inputs import as_floats
+from fastcluster_kernels.placement import to_host
 
 from ..memory import check_room
 from ..neighbourhoods import Measure, MetricName
@@ -58,10 +60,10 @@ def linkage(
     """
     if (y is None) == (X is None):
         raise TypeError("linkage takes its rows or distances once: as y, or as X.")
-    given = X if y is None else y
     check_option("method", method, METHODS)
     check_verbose(verbose)
-    with progress("linkage", verbose) as report:
+    with progress("linkage", verbose) as report, following(X if y is None else y, "linkage") as data:
+        given = to_host(data)
         if not issparse(given) and np.ndim(given) == 1:
             distances = as_floats(given, "y").astype(np.float64, copy=False)
             may_overwrite = not preserve_input and distances.flags.writeable and not optimal_ordering
@@ -91,6 +93,7 @@ def _in_optimal_order(Z: Array, source: Array | Rows | Stored) -> Array:
     return np.asarray(optimal_leaf_ordering(Z, source))
 
 
+@on_cpu
 def ward_tree(
     X: Matrix, *, connectivity: Matrix = None, n_clusters: int | None = None, return_distance: bool = False
 ) -> tuple[Any, ...]:
@@ -120,7 +123,7 @@ def ward_tree(
     rows, n, parents = rows_for(data, "ward", Measure("euclidean", {})), data.shape[0], None
     if connectivity is None:
         if n_clusters is not None:
-            warnings.warn("n_clusters applies only with a connectivity: the full tree is built.", stacklevel=2)
+            warnings.warn("n_clusters applies only with a connectivity: the full tree is built.", stacklevel=3)
         (children, heights, _), n_components = hierarchy(rows, "ward", silent), 1
     else:
         if (n_clusters or 1) > n:

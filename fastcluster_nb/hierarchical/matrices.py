@@ -16,6 +16,7 @@ from fastcluster_kernels.hierarchies import (
     prim,
     single_linkage,
 )
+from fastcluster_kernels.placement import to_host
 
 from ..memory import check_room
 from ..progress import Report
@@ -68,13 +69,13 @@ def from_rows(rows: Rows, method: str, report: Report) -> Merges:
 def _merge_neighbours(rows: Rows, method: str, journal: Journal, report: Report) -> Grouping:
     report("neighbours", 0, len(rows) - 1)
     k, names, sizes = _list_length(len(rows)), np.arange(len(rows)), np.ones(len(rows))
-    neighbours, distances = rows.measure.neighbourhoods(rows.X).nearest(k)
+    neighbours, distances = map(to_host, rows.measure.neighbourhoods(rows.X).nearest(k))
     firsts = neighbours[:, 0]
     is_copy = (firsts != names) & (firsts[firsts] == firsts)
     if is_copy.any():  # Duplicates would fill the lists, so the first of each kind stands for them all.
         journal.extend(firsts[is_copy], names[is_copy], 0)
         names, sizes = names[~is_copy], (sizes + np.bincount(firsts[is_copy], minlength=len(rows)))[~is_copy]
-        neighbours, distances = rows.measure.neighbourhoods(rows.X[names]).nearest(min(k, len(names)))
+        neighbours, distances = map(to_host, rows.measure.neighbourhoods(rows.X[names]).nearest(min(k, len(names))))
     return _merge_listed(neighbours, distances, names, sizes, method, journal, report)
 
 

@@ -3,7 +3,6 @@
 import numpy as np
 
 from fastcluster_kernels.arrays import Array
-from fastcluster_kernels.density import Index
 from fastcluster_kernels.hierarchies import Merges, single_linkage
 
 from ..progress import Report
@@ -12,8 +11,9 @@ from .distances import Rows
 
 def single(rows: Rows, report: Report) -> Merges:
     report("spanning tree", 0, len(rows) - 1)
-    index = rows.measure.neighbourhoods(rows.X) if rows.metric else None
-    pairs, lengths = index.spanning_tree(1, 1.0)[1:] if isinstance(index, Index) else _prim(rows, report)
+    pairs, lengths = (
+        rows.measure.neighbourhoods(rows.X).spanning_tree(1, 1.0)[1:] if rows.metric else _prim(rows, report)
+    )
     return single_linkage(len(rows), pairs, lengths)
 
 

@@ -30,7 +30,7 @@ def structured(rows: Rows | Stored, connectivity: Matrix, method: str, report: R
     n_components, labels = connected_components(links, directed=False)
     if n_components > 1:
         message = f"the number of connected components of the connectivity matrix is {n_components} > 1."
-        warnings.warn(f"{message} Completing it to avoid stopping the tree early.", stacklevel=4)
+        warnings.warn(f"{message} Completing it to avoid stopping the tree early.", stacklevel=5)
         pairs = np.vstack([pairs, _bridges(rows.to, labels, n_components)])
 
     lengths = np.empty(0) if method == "ward" else rows.between(pairs)

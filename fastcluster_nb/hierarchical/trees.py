@@ -4,12 +4,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastcluster_kernels.arrays import Array
+from fastcluster_kernels.dispatch import on_cpu
 from fastcluster_kernels.hierarchies import number_by_first_row, subtrees
 from fastcluster_kernels.inputs import as_floats
 
 from ..validation import check_integer, check_number, require
 
 
+@on_cpu
 def cut_tree(Z: ArrayLike, n_clusters: ArrayLike | None = None, height: ArrayLike | None = None) -> Array:
     """The clusters of a hierarchy at a number of clusters, or at a height.
 

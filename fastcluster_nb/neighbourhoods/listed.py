@@ -112,7 +112,9 @@ class Blocks(Listed):
     def nearest(self, k: int) -> tuple[Array, Array]:
         points, distances = np.empty((self.shape[0], k), np.intp), np.empty((self.shape[0], k))
         for some, block in self.blocks():
-            points[some] = np.argsort(block, axis=1, kind="stable")[:, :k]
+            rows, near = np.divmod(np.flatnonzero(block <= kth_least(block, k)[:, None]), len(self))
+            firsts = rows.searchsorted(np.arange(len(some)))
+            points[some] = near[np.lexsort((block[rows, near], rows))[firsts[:, None] + np.arange(k)]]
             distances[some] = np.take_along_axis(block, points[some], axis=1)
         return points, distances
 

@@ -27,13 +27,18 @@ RECORDS: dict[str, Any] = {
 }
 """The named tuples that a state may hold, by their tags."""
 
+
+def _is_linkage(value: Any, sizes: Sizes) -> bool:
+    return floats(sizes["n"] - 1, 4, finite=False, least=0)(value, sizes)
+
+
 _MEASURE = parts(instance(str), instance(dict), kind=Measure)
 _LABELS, _NOISY_LABELS = indices("n", below="k"), indices("n", below="n", least=-1)
 _CENTRES = {"cluster_centers_": floats("k", "d"), "labels_": _LABELS}
 _MODES = {"cluster_centers_": array("k", "d"), "labels_": _LABELS}
 _SPREADS = either(floats("k", "d", "d"), floats("d", "d"), floats("k", "d"), floats("k"))
 _PER_ROW = floats("n", finite=False)
-_HIERARCHY = {"labels_": indices("n", below="n"), "linkage_matrix_": floats("merges", 4, finite=False, least=0)}
+_HIERARCHY = {"labels_": indices("n", below="n"), "linkage_matrix_": _is_linkage}
 
 SCHEMAS: dict[str, dict[str, Check]] = {
     "KMeans": _CENTRES,
@@ -77,7 +82,7 @@ SCHEMAS: dict[str, dict[str, Check]] = {
     "HDBSCAN": {
         "labels_": indices("n", below="n", least=-3),
         "probabilities_": _PER_ROW,
-        "single_linkage_tree_": floats("merges", 4, finite=False, least=0),
+        "single_linkage_tree_": _is_linkage,
         "_members": parts(
             _MEASURE,
             optional(rows("finite", "d")),
@@ -98,7 +103,7 @@ SCHEMAS: dict[str, dict[str, Check]] = {
         "threshold_": number(0),
         "_tree": is_sound,
     },
-    "SpectralClustering": {"labels_": indices("n", below="n")},
+    "SpectralClustering": {"labels_": indices("n", below="n"), "affinity_matrix_": rows("n", "n")},
     "OPTICS": {
         "labels_": _NOISY_LABELS,
         "ordering_": indices("n", below="n"),

@@ -16,6 +16,7 @@ from fastcluster_kernels.arrays import Array, Matrix
 from fastcluster_kernels.density import kth_least
 from fastcluster_kernels.graphs import Graph, decay, symmetrised
 from fastcluster_kernels.inputs import as_matrix, check_magnitude
+from fastcluster_kernels.placement import to_host
 
 from ..memory import check_room
 from ..neighbourhoods import Measure
@@ -35,7 +36,7 @@ def neighbour_affinities(X: Matrix, n_neighbors: int, *, precomputed: bool) -> M
     check_room(80 * n * n_neighbors, f"A graph of {n:,} × {n_neighbors:,} neighbours", "Lower n_neighbors.")
     measure = Measure("precomputed" if precomputed else "euclidean", {})
     # As queries, the rows of a sparse matrix of distances have just the neighbours that it stores.
-    nearest, distances = measure.neighbourhoods(X, X if precomputed else None).nearest(n_neighbors)
+    nearest, distances = map(to_host, measure.neighbourhoods(X, X if precomputed else None).nearest(n_neighbors))
     if np.isinf(distances[:, -1]).any():
         raise ValueError(f"Row {distances[:, -1].argmax()} has fewer than n_neighbors={n_neighbors} finite distances.")
     nearest.sort(axis=1)
@@ -104,7 +105,7 @@ def checked_graph(matrix: Matrix, *, clip: bool) -> Graph:
     if least < 0 and not clip:
         raise ValueError("Negative values in data passed as affinities: clip or shift them to be at least 0.")
     if least < 0:
-        warnings.warn("The kernel gives negative affinities, which count as 0.", stacklevel=4)
+        warnings.warn("The kernel gives negative affinities, which count as 0.", stacklevel=5)
     unit = math.ldexp(0.5, math.frexp(max(greatest, 1e-300))[1])  # So that no sum overflows, and no digit changes.
     if issparse(matrix):
         scaled = csr_array(matrix, dtype=np.float64) / unit
@@ -115,5 +116,5 @@ def checked_graph(matrix: Matrix, *, clip: bool) -> Graph:
         np.fill_diagonal(weights, 0)
         graph = Graph.of(np.maximum(weights, 0, out=weights) if least < 0 else weights)
     if skew > 1e-5:
-        warnings.warn("The affinity matrix is not symmetric, so it is averaged with its transpose.", stacklevel=4)
+        warnings.warn("The affinity matrix is not symmetric, so it is averaged with its transpose.", stacklevel=5)
     return graph

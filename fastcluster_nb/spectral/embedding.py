@@ -46,7 +46,7 @@ def embedding(
             f"The eigenvectors did not converge in {goal.max_iter} iterations, so the clusters may be wrong. "
             "Raise eigen_tol, or try another gamma or n_neighbors.",
             ConvergenceWarning,
-            stacklevel=4,
+            stacklevel=5,
         )
     return _mended(graph, masses, found.values, found.vectors)[:, :count]
 

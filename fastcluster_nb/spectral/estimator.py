@@ -6,14 +6,16 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.base import ClusterMixin
 from sklearn.metrics.pairwise import kernel_metrics
 from sklearn.utils import check_random_state
 
 from fastcluster_kernels.arrays import Array, Matrix
-from fastcluster_kernels.dispatch import at_most_threads
+from fastcluster_kernels.dispatch import at_most_threads, follows_data
 from fastcluster_kernels.graphs import Graph
+from fastcluster_kernels.placement import to_host
 
+from ..portable import Portable
 from ..progress import Report, progress
 from ..validation import (
     Seed,
@@ -35,7 +37,7 @@ _PRECOMPUTED = ("precomputed", "precomputed_nearest_neighbors")
 _NEIGHBOURS = ("nearest_neighbors", "precomputed_nearest_neighbors")
 
 
-class SpectralClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
+class SpectralClustering(ClusterMixin, Portable):  # type: ignore[misc]
     """Clusters are the parts of a graph of affinities that light edges join, whatever their shape.
 
     Parameters
@@ -126,10 +128,11 @@ class SpectralClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         self.verbose = verbose
         self.cut = cut
 
+    @follows_data
     def fit(self, X: Matrix, y: Any = None) -> Self:
         """Cluster the rows of X, or the points that a precomputed X relates. `y` is ignored."""
         self._check_parameters()
-        X, random = float_rows(X, self), check_random_state(self.random_state)
+        X, random = float_rows(to_host(X), self), check_random_state(self.random_state)
         if X.shape[0] < (least := max(2, self.n_clusters, self.n_components or 0)):
             raise ValueError(f"n_samples={X.shape[0]} should be >= {least}: 2, n_clusters and n_components.")
         if self.affinity in _PRECOMPUTED and X.shape[0] != X.shape[1]:
@@ -178,7 +181,7 @@ class SpectralClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         components = Components.of(graph, masses * (np.finfo(np.float64).eps if is_spectral else 0))
         if components.number > k or (components.number == k and graph.is_sparse):
             found = f"The graph is not fully connected: it has {components.number} components, for {k} clusters."
-            warnings.warn(f"{found} Each cluster is made of whole components.", stacklevel=3)
+            warnings.warn(f"{found} Each cluster is made of whole components.", stacklevel=4)
         if components.number >= k:
             return components.labels if components.number == k else joined(components, graph, X, k)
         if not is_spectral:

@@ -28,6 +28,7 @@ __all__ = [
     "backend",
     "check_range",
     "check_sums",
+    "following",
     "follows_data",
     "on_cpu",
     "prepare",
@@ -53,7 +54,7 @@ def follows_data(function: Function) -> Function:
         given = args[place] if len(args) > place else kwargs.get("X")
         if not on_device(given) and get_config()["backend"] != "gpu":
             return function(*args, **kwargs)
-        with _backend_for(given, function.__qualname__) as X:
+        with following(given, function.__qualname__) as X:
             args, kwargs = (
                 ((*args[:place], X, *args[place + 1 :]), kwargs) if len(args) > place else (args, kwargs | {"X": X})
             )
@@ -66,7 +67,11 @@ def follows_data(function: Function) -> Function:
 
 
 @contextmanager
-def _backend_for(X: Any, job: str) -> Iterator[Any]:
+def following(X: Any, job: str) -> Iterator[Any]:
+    """Within this, work runs on the backend that X calls for. It gives X as a CuPy array, or on the host."""
+    if not on_device(X) and get_config()["backend"] != "gpu":
+        yield X
+        return
     wanted, trouble = get_config()["backend"], why_no_gpu()
     if wanted == "auto":
         wanted = "cpu" if trouble else "gpu"

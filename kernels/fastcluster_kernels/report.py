@@ -1,5 +1,7 @@
 """What the engine finds on this machine."""
 
+import numba
+
 from .config import get_config
 from .cpu import allowed_threads, host
 from .placement import why_no_gpu
@@ -11,6 +13,7 @@ def describe() -> dict[str, str]:
     """The processor, the threads, the configured backend, and the GPU or why there is none."""
     features = " ".join(name for name in _NOTABLE if name in host.FEATURES) or "generic"
     found = {
+        "numba": numba.__version__,
         "CPU": f"{features}; {8 * host.VECTOR_BYTES}-bit vectors",
         "Threads": str(allowed_threads()),
         "Backend": get_config()["backend"],

@@ -53,7 +53,7 @@ UNWEIGHTED = [
 
 def assert_same_fit(model, expected):
     for name, value in vars(expected).items():
-        if name.endswith("_") and name not in ("condensed_tree_", "affinity_matrix_"):
+        if name.endswith("_") and value is not None and name not in ("condensed_tree_", "affinity_matrix_"):
             columns = (..., 2) if name == "single_linkage_tree_" else ...  # Equal edges may come in any order.
             assert_allclose(
                 np.asarray(getattr(model, name))[columns], np.asarray(value)[columns], 1e-6, 1e-12, err_msg=name
@@ -114,6 +114,10 @@ def test_function_forms(cupy):
         nb.kmeans_plusplus(on_device, 4, random_state=0)[0].get(), nb.kmeans_plusplus(X, 4, random_state=0)[0]
     )
     assert_array_equal(nb.dbscan(on_device, 1.2)[1].get(), nb.dbscan(X, 1.2)[1])
+    assert_allclose(nb.linkage(on_device, "complete"), nb.linkage(X, "complete"))
+    assert_allclose(
+        nb.select_k(on_device, [2, 3], random_state=0).scores, nb.select_k(X, [2, 3], random_state=0).scores
+    )
     options = {"quantile": 0.95, "n_samples": 290}
     assert nb.estimate_bandwidth(on_device, **options) == pytest.approx(nb.estimate_bandwidth(X, **options))
 

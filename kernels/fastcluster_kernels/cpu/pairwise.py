@@ -27,8 +27,8 @@ from .simd import (
 )
 from .tile import DEPTH
 
-_TILE_BYTES = 2 * host.VECTOR_BYTES  # Half the widest tile: a difference needs registers of its own.
-_DOUBLES = _TILE_BYTES // 8
+TILE_BYTES = 2 * host.VECTOR_BYTES  # Half the widest tile: a difference needs registers of its own.
+_DOUBLES = TILE_BYTES // 8
 _PANEL_BYTES = 1 << 19
 _LINE = 16
 
@@ -50,10 +50,10 @@ def pairwise(X: Points, Y: Points, metric: Metric) -> Array:
         cost = out.size * (3 + X.entries_per_row)
         pool.run(_fill_sparse, pool.blocks(len(X), 256), cost, X.rows, as_exact(X.rows, centres), lines, formula, out)
     else:
-        work = np.empty(0, np.float32 if _float32_will_do(X, Y, metric) else np.float64)
+        work = np.empty(0, np.float32 if float32_will_do(X, Y, metric) else np.float64)
         floor = _FLOAT32_COSINE if X.spherical and work.dtype == np.float32 else 0.0
-        lanes, each = _TILE_BYTES // work.itemsize, pair_cost(metric, X.n_features)
-        width = lanes * max(1, min(pool.blocks(len(Y), lanes), _PANEL_BYTES // (_TILE_BYTES * (X.n_features + 2))))
+        lanes, each = TILE_BYTES // work.itemsize, pair_cost(metric, X.n_features)
+        width = lanes * max(1, min(pool.blocks(len(Y), lanes), _PANEL_BYTES // (TILE_BYTES * (X.n_features + 2))))
         n_panels, cost = pool.blocks(len(Y), width), out.size * each
         n_stripes = max(int(cost / n_panels / 2e7), pool.blocks(4 * pool.threads_for(cost), n_panels))
         height = DEPTH * pool.blocks(len(X), DEPTH * n_stripes)
@@ -92,7 +92,7 @@ def operand(points: Points, metric: Metric) -> DenseRows:
     return points.rows._replace(values=read_only(np.column_stack([angles, np.cos(angles[:, 0])])))
 
 
-def _float32_will_do(X: Points, Y: Points, metric: Metric) -> bool:
+def float32_will_do(X: Points, Y: Points, metric: Metric) -> bool:
     if not X.dtype == Y.dtype == np.float32 or X.n_features > _FLOAT32_FEATURES:
         return False
     if metric.name == "cosine":  # Unless a sample shows that many pairs would be redone.
@@ -128,8 +128,8 @@ def _fill(
     out: Array,
 ) -> None:
     """Each task fills `height` × `width` of `out`, working in the type of `work`."""
-    (n, m), d, zero = out.shape, X.values.shape[1], zeros(work.dtype, _TILE_BYTES)
-    lanes, n_stripes = _TILE_BYTES // work.itemsize, (n + height - 1) // height
+    (n, m), d, zero = out.shape, X.values.shape[1], zeros(work.dtype, TILE_BYTES)
+    lanes, n_stripes = TILE_BYTES // work.itemsize, (n + height - 1) // height
     panel, rows = allocate(work.dtype, (width // lanes, d, lanes)), allocate(work.dtype, (DEPTH, d))
     found, exact = (
         allocate(work.dtype, (DEPTH, lanes)),

@@ -9,13 +9,13 @@ from ...clusters import Clusters
 from ...metrics import Metric
 from ..compiler import inline
 from ..formulas import Formula, formula_for
-from ..pairwise import _TILE_BYTES, _float32_will_do, operand
+from ..pairwise import TILE_BYTES, float32_will_do, operand
 from ..points import Points
 from ..simd import at, minimum
 from ..tile import DEPTH
 from .products import Products
 
-TILE_BYTES = _TILE_BYTES
+TILE_BYTES = TILE_BYTES
 MOST_LANES = TILE_BYTES // 4
 
 _CHUNK_BYTES = 1 << 17
@@ -35,7 +35,7 @@ class Sorted(NamedTuple):
 
     @classmethod
     def of(cls, points: Points, metric: Metric, clusters: Clusters) -> "Sorted":
-        work = np.float32 if _float32_will_do(points, points, metric) else np.float64
+        work = np.float32 if float32_will_do(points, points, metric) else np.float64
         order, starts, places = clusters.sorted()
         products = Products.where_they_pay(points, metric) if work == np.float64 else None
         values, order = operand(points, metric).values, spared(order)

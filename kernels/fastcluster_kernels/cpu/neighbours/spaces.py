@@ -33,7 +33,7 @@ from ..simd import (
     where,
 )
 from ..tile import WIDTH
-from .gauges import Gauge, Powers, Squared
+from .gauges import Gauge, Powers, Squared, Steep
 from .tree import ABSENT, Tree
 
 DIRECT_LANES = DIRECT_LEAF = 16
@@ -91,7 +91,7 @@ class DirectSpace(NamedTuple):
 
     @property
     def pair_cost(self) -> float:
-        return (2 + len(self.tree.columns)) * (10 if isinstance(self.gauge, Powers) else 0.25)
+        return (2 + len(self.tree.columns)) * (10 if isinstance(self.gauge, Powers | Steep) else 0.25)
 
     @inline
     def zero(self) -> Vector:
