@@ -1,57 +1,121 @@
-"""The commands and their options. Heavy modules load inside a command, which keeps ``--help`` instant."""
+"""The commands. Heavy modules load inside a command, which keeps ``--help`` instant."""
 
 import sys
-from contextlib import nullcontext
+from collections.abc import Callable
+from functools import partial
+from inspect import getdoc
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
+from typer.core import TyperGroup
+from typer.main import get_command
 
+from fastcluster_nb.cli.algorithms import ALGORITHMS, Algorithm
 from fastcluster_nb.cli.messages import reported
+from fastcluster_nb.cli.options import Columns, Json, Results, Seed, Source, command
 
-app = Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-
-
-@app.callback()
-def overview() -> None:
-    """Cluster the rows of a CSV, TSV, Parquet or .npy file."""
+PLAIN: dict[str, Any] = {"add_completion": False, "pretty_exceptions_enable": False, "rich_markup_mode": None}
 
 
-@app.command()
-def kmeans(
-    source: Annotated[Path, Argument(metavar="INPUT", help="A .csv, .tsv, .parquet or .npy file.")],
-    k: Annotated[int, Option("-k", min=1, help="The number of clusters.")] = 8,
-    seed: Annotated[int, Option(min=0, max=2**32 - 1, help="The same seed gives the same clusters.")] = 0,
-    output: Annotated[Path | None, Option("--output", "-o", help="Write the rows here, with a cluster column.")] = None,
-    columns: Annotated[list[str] | None, Option(metavar="A,B", help="Use only these columns.")] = None,
-    exclude: Annotated[list[str] | None, Option(metavar="A,B", help="Leave these columns out.")] = None,
-    header: Annotated[
-        bool | None, Option("--header/--no-header", help="Whether the first line names the columns.")
-    ] = None,
-    decimal_comma: Annotated[bool, Option("--decimal-comma", help="Read 1,5 as one and a half.")] = False,
+def for_each_algorithm(function: Callable[..., None], about: str) -> Typer:
+    """A command per algorithm, which calls `function` with it. Only the one that is run gets its options."""
+
+    class Lazy(TyperGroup):
+        def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+            name, found, rest = super().resolve_command(ctx, args)
+            if name in ALGORITHMS:
+                from fastcluster_nb.cli.parameters import options_of
+
+                algorithm, single = ALGORITHMS[name], Typer(**PLAIN)
+                run = command(partial(function, algorithm), list(options_of(algorithm)))
+                single.command(name, help=(getdoc(algorithm.estimator) or "").partition("\n")[0])(run)
+                found = get_command(single)
+            return name, found, rest
+
+    group = Typer(cls=Lazy, help=about, no_args_is_help=True, **PLAIN)
+    for name, algorithm in ALGORITHMS.items():
+        group.command(name, help=f"{algorithm.title}: {algorithm.finds}.")(lambda: None)
+    return group
+
+
+def cluster(
+    algorithm: Algorithm,
+    settings: dict[str, Any],
+    seed: Seed = 0,
+    *,
+    results: Results,
+    save_model: Annotated[Path | None, Option(metavar="FILE", help="Save the model, for `predict`.")] = None,
+    columns: Columns,
+    source: Source,
 ) -> None:
-    """Group the rows by k-means on their numeric columns."""
-    from fastcluster_nb.cli import features, reading, summary, writing
+    from fastcluster_nb.cli import clustering, jobs
 
-    with reported():
-        with writing.staged(output) if output else nullcontext() as draft:
-            table = reading.read(source, header=header, decimal_comma=decimal_comma)
-            chosen = features.choose(table, columns or [], exclude or [])
-            if k > table.n_rows:
-                raise ValueError(f"-k {k} asks for more clusters than there are rows ({table.n_rows}).")
-            write = writing.writer(table, chosen, draft) if draft else None
+    clustering.cluster(jobs.plan(algorithm, settings, seed), source, columns, results, save_model)
 
-            from fastcluster_nb import KMeans
 
-            model = KMeans(n_clusters=k, random_state=seed, verbose=int(sys.stderr.isatty()))
-            labels = model.fit_predict(chosen.points)
-            if write:
-                write(labels)
+def bench(
+    algorithm: Algorithm,
+    settings: dict[str, Any],
+    seed: Seed = 0,
+    repeat: Annotated[int, Option(min=1, metavar="N", help="Report the best of this many fits.")] = 3,
+    rows: Annotated[int | None, Option(min=1, metavar="N", help="Use a random sample of this many rows.")] = None,
+    as_json: Json = False,
+    *,
+    columns: Columns,
+    source: Source,
+) -> None:
+    from fastcluster_nb.cli import jobs, timing
 
-        facts = {"Iterations": f"{model.n_iter_}", "Inertia": summary.number(model.inertia_)}
-        if output:
-            facts["Output"] = f"{output}, with the column {table.label_name!r}"
-    summary.show(f"k-means on {source.name}", table, chosen, labels, facts)
+    timing.bench(jobs.plan(algorithm, settings, seed), source, columns, repeat, rows, as_json)
+
+
+app = for_each_algorithm(cluster, "Cluster the rows of a CSV, TSV, Parquet, JSON Lines or .npy file.")
+app.add_typer(for_each_algorithm(bench, "Time an algorithm on your file, beside scikit-learn."), name="bench")
+
+
+@app.command("predict")
+@command
+def predict(
+    model: Annotated[Path, Argument(metavar="MODEL", help="A file that --save-model wrote.")],
+    results: Results,
+    source: Source,
+) -> None:
+    """Apply a saved model to another file."""
+    from fastcluster_nb.cli import clustering
+
+    clustering.predict(model, source, results)
+
+
+@app.command("score")
+@command
+def score(
+    labels: Annotated[str | None, Option(metavar="COLUMN", help="The clusters.  [default: cluster]")] = None,
+    truth: Annotated[str | None, Option(metavar="COLUMN", help="Known classes to compare them with.")] = None,
+    metric: Annotated[str, Option(metavar="NAME", help="The distance, for silhouette and Dunn.")] = "euclidean",
+    exact: Annotated[bool, Option("--exact", help="Measure every pair of rows, however many.")] = False,
+    seed: Seed = 0,
+    as_json: Json = False,
+    *,
+    columns: Columns,
+    source: Source,
+) -> None:
+    """Compute validity indices for a column of clusters."""
+    from fastcluster_nb.cli import scoring, summary
+
+    report = scoring.score(source, columns, labels, truth, metric=metric, exact=exact, seed=seed)
+    summary.show(f"Scores of {source.path.name}", report, as_json)
+
+
+@app.command("warmup")
+@command
+def warmup(
+    names: Annotated[list[str] | None, Argument(metavar="[ALGORITHM]...", help="By default all, and score.")] = None,
+) -> None:
+    """Compile ahead of time, as for a container image."""
+    from fastcluster_nb.cli import compiling
+
+    compiling.warm_up(names or [*ALGORITHMS, "score"])
 
 
 @app.command()

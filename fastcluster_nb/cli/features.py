@@ -1,109 +1,117 @@
-"""Which columns to cluster on, and their values as one matrix."""
+"""The chosen columns as one matrix, or the first value that keeps them from being one."""
 
 import re
-from difflib import get_close_matches
 from typing import NamedTuple
 
 import numpy as np
 
+from fastcluster_nb.cli.choosing import Choice
 from fastcluster_nb.cli.layout import NUMBER_LIKE
-from fastcluster_nb.cli.table import Array, Table
-
-NUMBERS_OR_TEXT = re.compile(r"u?(tiny|small|big|huge)int|u?integer|float|double|decimal|varchar")
-MISSING = ["", "-", "?", "#n/a", "n/a", "na", "nan", "none", "null"]
-INDEX_NAMES = {"", "id", "index", "unnamed: 0", "__index_level_0__"}
+from fastcluster_nb.cli.table import MISSING, Array, Categories, Table
 
 
 class Features(NamedTuple):
-    points: Array
-    used: list[int]
+    points: Array  # in the file's units; a category is its code
+    rows: Array | None  # which of the table's rows these are, as a mask; None for all
+    names: list[str]  # of each feature; those of a list are name[0], name[1], ...
+    columns: list[int]  # where each feature comes from
+    categories: dict[int, Array]  # for a feature that is a category: the text of each code
     left_out: dict[int, str]  # column: why
 
+    @property
+    def used(self) -> list[int]:
+        return list(dict.fromkeys(self.columns))
 
-def choose(table: Table, columns: list[str], exclude: list[str]) -> Features:
-    """Take `columns`, or else every column of measurements, less `exclude`."""
-    everything = range(len(table.names))
-    wanted, excluded = _find(table, columns), _find(table, exclude)
-    left_out = {column: "not asked for" for column in everything if wanted and column not in wanted}
-    left_out |= dict.fromkeys(excluded, "excluded")
-    candidates = [column for column in wanted or everything if column not in left_out]
-    values = table.numbers([c for c in candidates if wanted or NUMBERS_OR_TEXT.fullmatch(table.types[c])])
-    if not wanted:
-        for column in candidates:
-            reason = _why_not(table, column, values[column]) if column in values else "not numeric"
-            if reason:
-                left_out[column] = reason
+    def of(self, per_row: Array) -> Array:
+        """Of something for each of the table's rows, the part for these."""
+        return per_row if self.rows is None else per_row[self.rows]
 
-    used = [column for column in candidates if column not in left_out]
-    if not used:
-        found = ", ".join(f"{table.title(column)!r} ({why})" for column, why in list(left_out.items())[:8])
+    def row_number(self, point: int) -> int:
+        return 1 + (point if self.rows is None else int(np.flatnonzero(self.rows)[point]))
+
+
+def gather(
+    table: Table, choice: Choice, *, skip_missing: bool, keep_missing: bool = False, among: Array | None = None
+) -> Features:
+    """The features of the rows `among` a mask. `keep_missing` lets a blank be a category."""
+    if not choice.values:
+        found = ", ".join(f"{table.title(column)!r} ({why})" for column, why in list(choice.left_out.items())[:8])
         raise ValueError(
             f"There is no numeric column to cluster on. Left out: {found or 'nothing'}. Use --columns to name them."
         )
-    points = _matrix(table, used, values)
-    if not (finite := np.isfinite(points)).all():
-        row, position = divmod(int(finite.argmin()), len(used))
-        raise ValueError(_complaint(table, row, used[position]))
-    return Features(points, used, left_out)
+    names: list[str] = []
+    columns: list[int] = []
+    categories, arrays, rows = {}, {}, np.ones(table.n_rows, bool) if among is None else among.copy()
+    for column, values in choice.values.items():
+        if isinstance(values, Categories):
+            if not keep_missing:
+                rows &= filled(table, column, values, skip_missing, "--keep-missing to count it as a category or ")
+            categories[len(names)], values = values.names, values.codes
+        arrays[column], title = values, table.title(column)
+        names += [title] if values.ndim == 1 else [f"{title}[{place}]" for place in range(values.shape[1])]
+        columns += [column] * (len(names) - len(columns))
+
+    points = _matrix(table, arrays, len(names), is_coded=bool(categories))
+    if not (is_finite := np.isfinite(points)).all():
+        is_bad = ~is_finite & rows[:, np.newaxis]
+        rows &= ~is_bad.any(axis=1)
+        for feature in np.flatnonzero(is_bad.any(axis=0)) if skip_missing else ():
+            is_list = arrays[columns[feature]].ndim == 2
+            is_bad[:, feature] &= np.isinf(points[:, feature]) if is_list else ~table.is_missing(columns[feature])
+        if is_bad.any():
+            row, feature = divmod(int(is_bad.argmax()), len(names))
+            is_list = arrays[columns[feature]].ndim == 2
+            value = str(points[row, feature]).replace("nan", "") if is_list else table.cell(row, columns[feature])
+            raise ValueError(f"Row {row + 1} of column {table.title(columns[feature])!r} {_complaint(table, value)}")
+    if not rows.any():
+        raise ValueError("Every row has a missing value. Leave the columns that lack them out with --exclude.")
+    if rows.all():
+        return Features(points, None, names, columns, categories, choice.left_out)
+    return Features(points[rows], rows, names, columns, categories, choice.left_out)
 
 
-def _find(table: Table, options: list[str]) -> list[int]:
-    """The columns that options name. Each is one whole name, or names with commas between."""
-    titles = [table.title(column) for column in range(len(table.names))]
-    names = [name.strip() for text in options for name in ([text] if text in titles else text.split(","))]
-    for name in names:
-        if name not in titles:
-            nearest = ", ".join(map(repr, get_close_matches(name, titles, cutoff=0)))
-            raise ValueError(f"There is no column {name!r}. The nearest names are {nearest}.")
-    return [column for column, title in enumerate(titles) if title in names]
+def filled(table: Table, column: int, values: Categories, skip_missing: bool, other_way: str = "") -> Array:
+    """Which rows of a column of text are not blank. Without `skip_missing`, all must be."""
+    if (is_blank := values.is_blank).any() and not skip_missing:
+        raise ValueError(
+            f"Row {is_blank.argmax() + 1} of column {table.title(column)!r} is missing. "
+            f"Fill it in, or pass {other_way}--skip-missing to give such rows no cluster."
+        )
+    return ~is_blank
 
 
-def _why_not(table: Table, column: int, values: Array) -> str | None:
-    """Why a column is no measurement. One that is mostly numbers stays, so its other values get reported."""
-    name, head = table.names[column].strip().lower(), values[:1000]
-    is_text = table.types[column] == "varchar"
-    if re.fullmatch(r"cluster(_\d+)?", name):
-        return "earlier clusters"
-    if is_text and np.isnan(values).any():
-        [(n_filled, n_numbers)] = table.db.execute(
-            f"""SELECT count(*), count(*) FILTER (regexp_full_match(c{column}, ?))
-            FROM rows WHERE NOT list_contains(?, lower(trim(c{column})))""",
-            [NUMBER_LIKE, MISSING],
-        ).fetchall()
-        if n_filled == 0 or 2 * n_numbers < n_filled:
-            return "text" if n_filled else "empty"
-    if not is_text and np.isnan(head[0]) and np.isnan(values).all():
-        return "empty"
-    if len(values) > 2 and (head == np.trunc(head)).all():
-        consecutive = float(values.max()) - float(values.min()) == len(values) - 1
-        if (consecutive or name in INDEX_NAMES) and len(np.unique(values)) == len(values):
-            return "numbers the rows"
-    return None
-
-
-def _matrix(table: Table, used: list[int], values: dict[int, Array]) -> Array:
-    """The used columns side by side: float32 if they all are, and otherwise float64."""
-    dtype = np.float32 if all(values[column].dtype == np.float32 for column in used) else np.float64
-    if table.array is not None:
-        whole = len(used) == len(table.names)
-        return np.asarray(table.array if whole else table.array.take(used, axis=1), dtype)
-    points = np.empty((table.n_rows, len(used)), dtype)
+def _matrix(table: Table, arrays: dict[int, Array], width: int, *, is_coded: bool) -> Array:
+    """The columns side by side: float32 if they all are, and otherwise float64."""
+    dtype = np.float32 if all(values.dtype == np.float32 for values in arrays.values()) else np.float64
+    if table.array is not None and not is_coded:
+        whole = list(arrays) == list(range(len(table.names)))
+        return np.asarray(table.array if whole else table.array.take(list(arrays), axis=1), dtype)
+    parts = [values.reshape(table.n_rows, -1) for values in arrays.values()]
+    if len(parts) == 1:
+        return np.asarray(parts[0], dtype)
+    points = np.empty((table.n_rows, width), dtype)
     for start in range(0, table.n_rows, 4096):  # A block at a time stays in cache.
         block = slice(start, start + 4096)
-        np.stack([values[column][block] for column in used], axis=1, out=points[block])
+        np.concatenate([part[block] for part in parts], axis=1, out=points[block])
     return points
 
 
-def _complaint(table: Table, row: int, column: int) -> str:
-    value, title = table.cell(row, column), table.title(column)
+def _complaint(table: Table, value: str) -> str:
+    """What is wrong with a value, and the ways out."""
+    or_exclude = "or leave the column out with --exclude."
     if value.strip().lower() in MISSING:
-        problem = f"is missing ({value!r}). Fill it in" if value else "is missing. Fill it in"
-    elif not re.fullmatch(NUMBER_LIKE, value):
-        problem = f"holds {value!r}, which is not a finite number. Correct it"
-    elif table.decimal_comma:
-        problem = f"holds {value!r}. With --decimal-comma, write it in the form 1234,5"
-    elif re.fullmatch(r"\s*[-+]?\d*,\d+\s*", value):
-        problem = f"holds {value!r}. Pass --decimal-comma if the comma marks decimals, remove it if thousands"
-    else:
-        problem = f"holds {value!r}. Write it in the form 1234.5, with no separators or symbols"
-    return f"Row {row + 1} of column {title!r} {problem}, or leave the column out with --exclude."
+        shown = f" ({value!r})" if value else ""
+        return f"is missing{shown}. Fill it in, pass --skip-missing to give such rows no cluster, {or_exclude}"
+    if not re.fullmatch(NUMBER_LIKE, value):
+        return f"holds {value!r}, which is not a finite number. Correct it, {or_exclude}"
+
+    text = re.sub("[\xa0\u202f]", " ", value.strip().replace("\u2019", "'"))
+    grouped = re.fullmatch(r"[-+]?[1-9]\d?\d?([,.' ])\d{3}(?:\1\d{3})*(?:(?!\1)([,.])\d*)?", text)
+    if not table.decimal_comma and re.fullmatch(r"[-+]?\d*,\d+([eE][-+]?\d+)?", text):
+        if_thousands = ', --thousands "," if thousands' if grouped else ""
+        return f"holds {value!r}. Pass --decimal-comma if the comma marks decimals{if_thousands}, {or_exclude}"
+    form = "With --decimal-comma, write it in the form 1234,5" if table.decimal_comma else "Write it in the form 1234.5"
+    if grouped and grouped[1] != table.thousands:
+        with_comma = " --decimal-comma" if grouped[2] == "," and not table.decimal_comma else ""
+        return f'holds {value!r}. {form}, pass --thousands "{grouped[1]}"{with_comma}, {or_exclude}'
+    return f"holds {value!r}. {form}, with no separators or symbols, {or_exclude}"

@@ -20,15 +20,15 @@ NUMBER_LIKE = rf"{_AFFIX}(\d+(,\d\d)*({_THOUSANDS}\d\d\d)*([.,]\d*)?|[.,]\d+)([e
 
 class Layout(NamedTuple):
     delimiter: str
-    n_blank: int  # lines above the first that has content
+    n_above: int  # lines above the first that counts
     width: int
     header: list[str] | None
 
 
-def find_layout(path: Path, header: bool | None) -> Layout:
+def find_layout(path: Path, header: bool | None, n_skipped: int) -> Layout:
     """Work out how `path` is laid out, or say what is unclear. `header=None` decides from the first line."""
     with path.open(encoding="utf-8-sig", newline="") as file:
-        lines = list(islice(file, 200))
+        lines = list(islice(file, n_skipped, n_skipped + 200))
     filled = [index for index, line in enumerate(lines) if line.strip(DELIMITERS + " \r\n")]
     if not filled:
         raise ValueError(f"{path.name} has no rows.")
@@ -36,16 +36,17 @@ def find_layout(path: Path, header: bool | None) -> Layout:
     best = max(DELIMITERS, key=lambda mark: _agreement(splits[mark]))
     delimiter = best if _agreement(splits[best]) else ","
     first, *rest = rows = splits[delimiter]
+    n_above = n_skipped + filled[0]
 
     lone_text = first[0] and not any(first[1:]) and not _is_number(first[0])
     if lone_text and _usual_width(rows) > 1 and not header:
         raise ValueError(
-            f"Line {filled[0] + 1} of {path.name}, {first[0]!r}, looks like a title. "
-            "Delete the lines above the column names."
+            f"Line {n_above + 1} of {path.name}, {first[0]!r}, looks like a title. "
+            "Delete the lines above the column names, or pass their number as --skip-lines."
         )
     if header is None:
         header = _is_header(first, rest[0] if rest else [])
-    return Layout(delimiter, filled[0], len(first), first if header else None)
+    return Layout(delimiter, n_above, len(first), first if header else None)
 
 
 def _split(lines: list[str], delimiter: str) -> list[list[str]]:

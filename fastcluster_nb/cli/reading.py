@@ -2,47 +2,60 @@
 
 import csv
 import glob
+import json
 import re
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import numpy as np
 
+from fastcluster_kernels import get_config
 from fastcluster_nb.cli.layout import find_layout
-from fastcluster_nb.cli.table import Table
+from fastcluster_nb.cli.options import Source
+from fastcluster_nb.cli.table import NUMERIC, THOUSANDS, Table
 
 
-def read(path: Path, *, header: bool | None, decimal_comma: bool) -> Table:
-    """Read `path` in the format that its suffix names."""
-    if not path.is_file():
-        raise ValueError(f"{path} is not a file." if path.exists() else f"{path} does not exist.")
+def read(source: Source) -> Table:
+    """Read a file in the format that its suffix names."""
+    path, decimal_comma = source.path, source.decimal_comma or source.thousands == "."
+    if source.thousands not in (None, *THOUSANDS) or (source.thousands == "," and decimal_comma):
+        raise ValueError("--thousands takes a comma, a point, an apostrophe or a space, and not the decimal mark.")
+    check_is_file(path)
     try:
         match path.suffix.lower():
             case ".csv" | ".tsv" | ".txt":
-                table = _read_text(path, header)
+                table = _read_text(path, source.header, source.skip_lines)
             case ".parquet":
                 table = _read_parquet(path)
+            case ".jsonl" | ".ndjson":
+                table = _read_json_lines(path)
             case ".npy":
                 table = _read_npy(path)
             case _:
-                raise ValueError(f"Cannot read {path.name}: expected a .csv, .tsv, .parquet or .npy file.")
+                raise ValueError(f"Cannot read {path.name}: expected a .csv, .tsv, .parquet, .jsonl or .npy file.")
     except (duckdb.Error, csv.Error, UnicodeDecodeError) as error:
         raise ValueError(f"Cannot read {path.name}: {_cause(error)}") from error
     if table.n_rows == 0:
         raise ValueError(f"{path.name} has no rows.")
-    table.decimal_comma = decimal_comma
+    table.decimal_comma, table.thousands = decimal_comma, source.thousands
     return table
 
 
-def _read_text(path: Path, header: bool | None) -> Table:
-    layout = find_layout(path, header)
+def check_is_file(path: Path) -> None:
+    if not path.is_file():
+        raise ValueError(f"{path} is not a file." if path.exists() else f"{path} does not exist.")
+
+
+def _read_text(path: Path, header: bool | None, n_skipped: int) -> Table:
+    layout = find_layout(path, header, n_skipped)
     columns = {f"c{column}": "varchar" for column in range(layout.width)}
     db = _connect()
     [(n_read,)] = db.execute(
         """CREATE TABLE rows AS FROM read_csv(
             ?, columns = ?, delim = ?, skip = ?, header = ?, quote = '"', escape = '"',
             auto_detect = false, allow_quoted_nulls = false, hive_partitioning = false)""",
-        [_pattern(path), columns, layout.delimiter, layout.n_blank, layout.header is not None],
+        [_pattern(path), columns, layout.delimiter, layout.n_above, layout.header is not None],
     ).fetchall()
     [(n_empty,)] = db.execute(f"DELETE FROM rows WHERE coalesce({', '.join(columns)}) IS NULL").fetchall()
     names = layout.header or _numbered(layout.width)
@@ -60,7 +73,43 @@ def _read_parquet(path: Path) -> Table:
     schema = db.execute(f"FROM {source} LIMIT 0", [_pattern(path)]).description
     aliases = ", ".join(f"c{column}" for column in range(len(schema)))
     [(n_rows,)] = db.execute(f"CREATE TABLE rows ({aliases}) AS FROM {source}", [_pattern(path)]).fetchall()
-    return Table(db, [field[0] for field in schema], [field[1].id for field in schema], n_rows)
+    return Table(db, [field[0] for field in schema], [_kind(field[1]) for field in schema], n_rows)
+
+
+def _kind(column_type: Any) -> str:
+    if column_type.id in ("list", "array") and NUMERIC.fullmatch(element := column_type.children[0][1].id):
+        return "float[]" if element == "float" else "double[]"
+    return str(column_type.id)
+
+
+def _read_json_lines(path: Path) -> Table:
+    """A column for each key that any line has. Strings stay text, even where they look like dates."""
+    db = _connect()
+    query = "CREATE TABLE lines AS FROM read_ndjson_objects(?, ignore_errors = true, hive_partitioning = false)"
+    [(n_rows,)] = db.execute(query, [_pattern(path)]).fetchall()
+    [(bad,)] = db.execute("SELECT min(rowid) FROM lines WHERE json IS NULL OR NOT starts_with(json, '{')").fetchall()
+    if bad is not None:
+        raise ValueError(f"Row {bad + 1} of {path.name} is not a JSON object in UTF-8, on one line.")
+    orders = db.execute("SELECT json_keys(json) AS keys FROM lines GROUP BY keys ORDER BY min(rowid)").fetchall()
+    names = list(dict.fromkeys(key for (keys,) in orders for key in keys))
+    if not names:
+        raise ValueError(f"{path.name} has no rows.")
+    structure = json.loads(db.execute("SELECT json_group_structure(json) FROM lines").fetchall()[0][0])
+    types = [_json_kind(structure.get(name) if isinstance(structure, dict) else None) for name in names]
+    fields = ", ".join(f"cells[{column + 1}]::{kind} AS c{column}" for column, kind in enumerate(types))
+    pointers = ["/" + name.replace("~", "~0").replace("/", "~1") for name in names]
+    cells = "SELECT json, json_extract_string(json, ?) AS cells FROM lines"
+    db.execute(f"CREATE TABLE rows AS SELECT {fields}, json::VARCHAR AS line FROM ({cells})", [pointers])
+    return Table(db.execute("DROP TABLE lines"), names, types, n_rows, has_lines=True)
+
+
+def _json_kind(structure: Any) -> str:
+    """The type that holds a key's values unaltered. Fractions and mixed values stay text, as in a CSV file."""
+    if isinstance(structure, list) and structure[0] in ("DOUBLE", "UBIGINT", "BIGINT", "HUGEINT"):
+        return "double[]"
+    if isinstance(structure, list | dict):
+        return "json"
+    return str(structure).lower() if structure in ("UBIGINT", "BIGINT", "BOOLEAN") else "varchar"
 
 
 def _read_npy(path: Path) -> Table:
@@ -81,6 +130,8 @@ def _connect() -> duckdb.DuckDBPyConnection:
     db = duckdb.connect(
         config={"autoinstall_known_extensions": False, "autoload_known_extensions": False, "temp_directory": ""}
     )
+    if (n_threads := get_config()["n_threads"]) > 0:
+        db.execute(f"SET threads = {n_threads}")
     return db.execute("SET enable_progress_bar = false")
 
 

@@ -3,24 +3,35 @@
 import csv
 import io
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastcluster_nb.cli.features import NUMBERS_OR_TEXT, Features
-from fastcluster_nb.cli.table import Array, Table
+from fastcluster_nb.cli.choosing import numbers
+from fastcluster_nb.cli.features import Features
+from fastcluster_nb.cli.table import NUMERIC, Array, Table
+
+SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl", ".ndjson", ".npy")
+
+
+class Labels(NamedTuple):
+    """The cluster of each point, -1 for noise; or the position of its class in `names`."""
+
+    codes: Array
+    names: list[Any] | None = None
 
 
 @contextmanager
-def staged(output: Path) -> Iterator[Path]:
+def staged(output: Path, suffixes: Sequence[str]) -> Iterator[Path]:
     """Check `output`, and give a draft beside it that takes its place if the block succeeds."""
     target = output.resolve()
-    if output.suffix.lower() not in (".csv", ".tsv", ".parquet", ".npy"):
-        raise ValueError(f"Cannot write {output}: the name must end in .csv, .tsv, .parquet or .npy.")
+    if suffixes and output.suffix.lower() not in suffixes:
+        raise ValueError(f"Cannot write {output}: the name must end in {', '.join(suffixes[:-1])} or {suffixes[-1]}.")
     if target.exists() and not target.is_file():
         raise ValueError(f"Cannot write {output}: it exists and is not a file.")
     try:
@@ -35,38 +46,57 @@ def staged(output: Path) -> Iterator[Path]:
         draft.replace(target)
 
 
-def writer(table: Table, features: Features, path: Path) -> Callable[[Array], None]:
+def writer(table: Table, features: Features, path: Path) -> Callable[[Labels], None]:
     """A function that writes the table with labels. What the format cannot hold is refused now."""
     if path.suffix == ".npy":
-        return partial(_write_npy, _as_array(table), path)
-    if path.suffix == ".parquet":
-        return partial(_write_parquet, table, features, path)
-    return partial(_write_text, table, path)
+        return partial(_write_npy, _as_array(table, features), features, path)
+    forms = {".parquet": _as_parquet, ".jsonl": _as_json, ".ndjson": _as_json, ".csv": _as_csv, ".tsv": _as_tsv}
+    return partial(_copy, table, features, path, *forms[path.suffix](table, features))
 
 
-def _as_array(table: Table) -> Array:
-    if table.array is not None:
-        return table.array
-    values = table.numbers([c for c, kind in enumerate(table.types) if NUMBERS_OR_TEXT.fullmatch(kind)])
-    for column in range(len(table.names)):
-        if column not in values or not (abs(values[column]) < 2**53).all():  # float64 rounds beyond it
-            raise ValueError(f"A .npy file cannot hold column {table.title(column)!r}. Write .csv or .parquet.")
-    return np.column_stack(list(values.values()))
+Query = tuple[str, str, dict[str, Any]]
+"""What to select from the rows and their `label`, the options of COPY, and the parameters of both."""
 
 
-def _write_npy(array: Array, path: Path, labels: Array) -> None:
-    narrowest = np.min_scalar_type(-int(labels.max()) - 1 if array.dtype.kind == "i" else labels.max())
-    np.save(path, np.column_stack([array, labels.astype(narrowest)]))
+def _as_csv(table: Table, features: Features, delimiter: str | None = None) -> Query:
+    delimiter = delimiter or table.delimiter.replace("\t", ",")
+    header = io.StringIO()  # DuckDB's own header would rename empty and repeated names.
+    csv.writer(header, delimiter=delimiter, lineterminator="\n").writerow([*table.names, table.label_name])
+    select = ", ".join([*(f"c{column}" for column in range(len(table.names))), "label"])
+    options = "FORMAT csv, HEADER false, DELIMITER $delimiter, PREFIX $header, SUFFIX E'\\n'"
+    return select, options, {"delimiter": delimiter, "header": header.getvalue()}
 
 
-def _write_parquet(table: Table, features: Features, path: Path, labels: Array) -> None:
+def _as_tsv(table: Table, features: Features) -> Query:
+    return _as_csv(table, features, "\t")
+
+
+def _as_parquet(table: Table, features: Features) -> Query:
+    names = [(name or table.title(column)).replace('"', '""') for column, name in enumerate(table.names)]
+    select = ", ".join(f'{field} AS "{name}"' for field, name in zip(_typed(table, features), names, strict=True))
+    return f"{select}, label AS {table.label_name}", "FORMAT parquet", {}
+
+
+def _as_json(table: Table, features: Features) -> Query:
+    verbatim = "FORMAT csv, HEADER false, QUOTE '', ESCAPE ''"
+    if table.has_lines:  # The new key goes before the closing brace, and the rest stays as typed.
+        comma = r"if(regexp_matches(line, '^\{\s*\}$'), '', ',')"
+        new = f"""'"{table.label_name}":' || coalesce(to_json(label)::VARCHAR, 'null')"""
+        return f"left(line, -1) || {comma} || {new} || '}}'", verbatim, {}
+    keys = {f"key{column}": name or table.title(column) for column, name in enumerate(table.names)}
+    if len(set(keys.values())) < len(keys):
+        raise ValueError("JSON cannot hold two columns of one name. Write .csv or .parquet.")
+    pairs = ", ".join(f"${key}, {field}" for key, field in zip(keys, _typed(table, features), strict=True))
+    return f"json_object({pairs}, '{table.label_name}', label)", verbatim, keys
+
+
+def _typed(table: Table, features: Features) -> list[str]:
+    """Each column for a format with types: text that was clustered as numbers becomes numbers, if none is altered."""
     fields = [f"c{column}" for column in range(len(table.names))]
-    for column in features.used:
+    for column in {column for feature, column in enumerate(features.columns) if feature not in features.categories}:
         if table.types[column] == "varchar" and not _holds_codes(table, column):
             fields[column] = table.as_number(column)
-    names = [(name or table.title(column)).replace('"', '""') for column, name in enumerate(table.names)]
-    select = ", ".join(f'{field} AS "{name}"' for field, name in zip(fields, names, strict=True))
-    _copy(table, labels, f"{select}, label AS {table.label_name}", "FORMAT parquet", path=str(path))
+    return fields
 
 
 def _holds_codes(table: Table, column: int) -> bool:
@@ -75,18 +105,48 @@ def _holds_codes(table: Table, column: int) -> bool:
     return bool(table.db.sql(query).fetchall())
 
 
-def _write_text(table: Table, path: Path, labels: Array) -> None:
-    delimiter = "\t" if path.suffix == ".tsv" else table.delimiter.replace("\t", ",")
-    header = io.StringIO()  # DuckDB's own header would rename empty and repeated names.
-    csv.writer(header, delimiter=delimiter, lineterminator="\n").writerow([*table.names, table.label_name])
-    options = "FORMAT csv, HEADER false, DELIMITER $delimiter, PREFIX $header, SUFFIX E'\\n'"
-    _copy(table, labels, "*", options, path=str(path), delimiter=delimiter, header=header.getvalue())
-
-
-def _copy(table: Table, labels: Array, select: str, options: str, **parameters: str) -> None:
+def _copy(
+    table: Table, features: Features, path: Path, select: str, options: str, parameters: dict[str, Any], labels: Labels
+) -> None:
     if table.array is not None:
         array = table.array.astype(np.float32) if table.array.dtype == np.float16 else table.array
         table.db.register("rows", {f"c{column}": values for column, values in enumerate(array.T)})
-    table.db.register("labels", {"label": labels})
-    query = f"COPY (SELECT {select} FROM rows POSITIONAL JOIN labels) TO $path ({options})"
-    table.db.execute(query, parameters)
+    none = np.iinfo(np.int32).min
+    table.db.register("codes", {"code": _for_every_row(labels.codes.astype(np.int32), features, none)})
+    label, parameters = f"nullif(code, {none})", parameters | {"path": str(path)}
+    if labels.names:
+        label, parameters["names"] = f"list_extract($names, {label} + 1)", labels.names
+    rows = f"SELECT *, {label} AS label FROM rows POSITIONAL JOIN codes"
+    table.db.execute(f"COPY (SELECT {select} FROM ({rows})) TO $path ({options})", parameters)
+
+
+def _for_every_row(labels: Array, features: Features, none: float) -> Array:
+    if features.rows is None:
+        return labels
+    spread = np.full(len(features.rows), none, np.result_type(labels, none))
+    spread[features.rows] = labels
+    return spread
+
+
+def _as_array(table: Table, features: Features) -> Array:
+    if table.array is not None:
+        return table.array
+    kinds = [kind == "varchar" or kind.endswith("[]") or NUMERIC.fullmatch(kind) for kind in table.types]
+    values = numbers(table, [column for column, is_possible in enumerate(kinds) if is_possible])
+    for column in range(len(table.names)):
+        # float64 rounds beyond 2⁵³. NaN stands for a missing value only in a row that is skipped.
+        if column not in values or not (
+            abs(features.of(values[column]) if column in features.columns else values[column]) < 2**53
+        ).all():
+            raise ValueError(f"A .npy file cannot hold column {table.title(column)!r}. Write .csv or .parquet.")
+    return np.column_stack(list(values.values()))
+
+
+def _write_npy(array: Array, features: Features, path: Path, labels: Labels) -> None:
+    last = labels.codes
+    if labels.names:
+        last = np.array(labels.names, np.float64)[last]
+    else:
+        is_signed = array.dtype.kind == "i" or last.min() < 0
+        last = last.astype(np.min_scalar_type(-max(int(last.max()), 0) - 1 if is_signed else last.max()))
+    np.save(path, np.column_stack([array, _for_every_row(last, features, np.nan)]))

@@ -1,0 +1,111 @@
+"""The commands that give rows a cluster: by fitting a model, or by applying a saved one."""
+
+import warnings
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import fastcluster_nb
+from fastcluster_nb.cli import jobs, pictures, reading, recipes, reports, summary, units, writing
+from fastcluster_nb.cli.algorithms import algorithm_of
+from fastcluster_nb.cli.options import Columns, Results, Source
+from fastcluster_nb.cli.table import Array
+
+FACTS = {  # The fitted attributes that the summary gives, where a model has them.
+    "n_iter_": "iterations",
+    "inertia_": "inertia",
+    "cost_": "cost",
+    "lower_bound_": "log_likelihood",
+    "bandwidth_": "bandwidth",
+    "gamma_": "gamma",
+}
+
+
+def cluster(job: jobs.Job, source: Source, columns: Columns, results: Results, model_path: Path | None) -> None:
+    """Read, fit, write, and sum up. No file appears unless all of them can."""
+    with ExitStack() as files:
+        output, picture, saved = _drafts(files, source, results, model_path)
+        table = reading.read(source)
+        data = jobs.prepare(job, table, source, columns)
+        write = writing.writer(table, data.features, output) if output else None
+        model, selection = _fit(job, data)
+        labels = _labels(model, model.labels_ if data.y is None else model.predict(data.X))
+
+        report = {"algorithm": job.algorithm.title} | reports.of_input(table, data.features, data.scaling)
+        report |= reports.of_selection(selection) | reports.of_clusters(data.features, labels, results.as_json)
+        report |= {key: value for name, key in FACTS.items() if (value := getattr(model, name, None)) is not None}
+        if job.metric == "haversine" and "inertia" in report:
+            report["inertia"] *= units.EARTH_RADIUS
+        if data.y is not None:
+            report["accuracy"] = np.mean(model.classes_[labels.codes] == data.y)
+        if write:
+            write(labels)
+        if picture:
+            pictures.draw(picture, data.features, data.scaling, labels, model, selection, is_own_data=True)
+        if saved:
+            recipe = recipes.Recipe(list(map(table.title, data.features.used)), data.scaling, job.keep_missing)
+            fastcluster_nb.save(model, saved, recipes.as_metadata(recipe))
+            if not hasattr(model, "predict"):
+                warnings.warn(f"{job.algorithm.title} cannot place new rows: only Python can use it.", stacklevel=1)
+    report |= reports.of_files(table, results, model_path)
+    summary.show(f"{job.algorithm.title} on {source.path.name}", report, results.as_json)
+
+
+def predict(model_path: Path, source: Source, results: Results) -> None:
+    """Give each row a cluster of a saved model."""
+    from fastcluster_nb.saving import load_with_metadata
+
+    reading.check_is_file(model_path)
+    model, metadata = load_with_metadata(model_path)
+    title = algorithm_of(model).title
+    if not hasattr(model, "predict"):
+        raise ValueError(
+            f"{model_path.name} is a model of {title}, which cannot place new rows: it clusters only those that it is "
+            "fitted on. Cluster the old and the new rows together, or use kmeans, hdbscan or birch, which can."
+        )
+    recipe = recipes.recipe_of(model, metadata)
+    with ExitStack() as files:
+        output, picture, _ = _drafts(files, source, results)
+        table = reading.read(source)
+        features = recipes.follow(recipe, model, table, skip_missing=source.skip_missing)
+        write = writing.writer(table, features, output) if output else None
+        X = units.for_model(features, recipe.scaling, getattr(model, "metric", None))
+        labels = _labels(model, model.set_params(verbose=0).predict(X))
+        if write:
+            write(labels)
+        if picture:
+            pictures.draw(picture, features, recipe.scaling, labels, model, None, is_own_data=False)
+    report = {"algorithm": title} | reports.of_input(table, features, recipe.scaling)
+    report |= reports.of_clusters(features, labels, results.as_json) | reports.of_files(table, results)
+    summary.show(f"{title} from {model_path.name} on {source.path.name}", report, results.as_json)
+
+
+def _drafts(files: ExitStack, source: Source, results: Results, model: Path | None = None) -> list[Path | None]:
+    """Where to write the output, the picture and the model. Each takes its place when `files` closes."""
+    if model and model.resolve() in [path.resolve() for path in (source.path, results.output, results.plot) if path]:
+        raise ValueError(f"--save-model would overwrite {model}. Give the model a name of its own.")
+    if results.plot:
+        pictures.check_available()
+    wanted = [(results.output, writing.SUFFIXES), (results.plot, pictures.SUFFIXES), (model, ())]
+    return [files.enter_context(writing.staged(path, suffixes)) if path else None for path, suffixes in wanted]
+
+
+def _fit(job: jobs.Job, data: jobs.Data) -> tuple[Any, Any]:
+    """The fitted model, and the result of `select_k` if k was chosen."""
+    model = jobs.estimator_for(job, data)
+    with jobs.in_terms_of_options():
+        if not job.k_values:
+            return model.fit(data.X, data.y), None
+        select_k: Callable[..., Any] = fastcluster_nb.select_k
+        verbose, model.verbose = model.verbose, 0  # One bar for all the fits.
+        selection = select_k(data.X, job.k_values, job.choose_by, model, random_state=job.seed, verbose=verbose)
+        return selection.best_estimator, selection
+
+
+def _labels(model: Any, predicted: Array) -> writing.Labels:
+    if hasattr(model, "classes_"):
+        return writing.Labels(np.searchsorted(model.classes_, predicted), model.classes_.tolist())
+    return writing.Labels(np.asarray(predicted))

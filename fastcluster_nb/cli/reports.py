@@ -1,0 +1,81 @@
+"""What a run found, as plain values. `summary` prints them, as text or as JSON."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fastcluster_nb.cli.features import Features
+from fastcluster_nb.cli.options import Results
+from fastcluster_nb.cli.summary import MAX_CLUSTERS, MAX_COLUMNS, Report
+from fastcluster_nb.cli.table import Array, Table
+from fastcluster_nb.cli.units import Scaling
+from fastcluster_nb.cli.writing import Labels
+
+
+def of_input(table: Table, features: Features, scaling: Scaling | None) -> Report:
+    return {
+        "rows": table.n_rows,
+        "notes": table.notes,
+        "skipped": table.n_rows - len(features.points),
+        "columns": [table.title(column) for column in features.used],
+        "n_features": len(features.names),
+        "standardized": scaling is not None,
+        "left_out": {table.title(column): why for column, why in sorted(features.left_out.items())},
+    }
+
+
+def of_selection(selection: Any) -> Report:
+    if selection is None:
+        return {}
+    scores = [{"k": k, "score": score} for k, score in zip(selection.k_values, selection.scores, strict=True)]
+    chosen = {"best_k": selection.best_k, "method": selection.method, "sample_size": selection.sample_size}
+    return {"selection": chosen | {"scores": scores}}
+
+
+def of_clusters(features: Features, labels: Labels, in_full: bool) -> Report:
+    """Each cluster's size, means and commonest categories, with noise last. Unless `in_full`, only what text shows."""
+    groups = np.maximum(labels.codes, -1).astype(np.intp) + 1  # Noise is group 0.
+    sizes = np.bincount(groups)
+    found = np.flatnonzero(sizes[1:]) + 1
+    largest = found if in_full else np.sort(found[np.argsort(-sizes[found], kind="stable")[:MAX_CLUSTERS]])
+    shown = np.append(largest, 0) if sizes[0] else largest
+
+    names = [labels.names[group - 1] if labels.names else group - 1 for group in shown]
+    clusters = [{"cluster": name, "size": size, "means": {}} for name, size in zip(names, sizes[shown], strict=True)]
+    for feature, name in enumerate(_distinct(features.names[: None if in_full else MAX_COLUMNS])):
+        values = features.points[:, feature]
+        if feature in features.categories:
+            typical = features.categories[feature][_modes(groups, values.astype(np.intp))[shown]]
+        else:
+            typical = np.bincount(groups, values)[shown] / sizes[shown]
+        for cluster, value in zip(clusters, typical.tolist(), strict=True):
+            cluster["means"][name] = value
+    return {"n_clusters": len(found), "noise": sizes[0], "clusters": clusters}
+
+
+def of_files(table: Table, results: Results, model: Path | None = None) -> Report:
+    files = {"output": results.output, "plot": results.plot, "model": model}
+    report = {kind: str(path) for kind, path in files.items() if path}
+    return report | ({"cluster_column": table.label_name} if results.output else {})
+
+
+def _modes(groups: Array, codes: Array) -> Array:
+    """The commonest code in each group; the lowest on ties."""
+    n_codes = int(codes.max()) + 1
+    pairs, counts = np.unique(groups * n_codes + codes, return_counts=True)
+    pairs = pairs[np.argsort(-counts, kind="stable")]
+    present, first = np.unique(pairs // n_codes, return_index=True)
+    modes = np.zeros(present[-1] + 1, np.intp)
+    modes[present] = pairs[first] % n_codes
+    return modes
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """A name that repeats gets primes, so that it can be a key."""
+    keys: dict[str, None] = {}
+    for name in names:
+        while name in keys:
+            name += "'"
+        keys[name] = None
+    return list(keys)
