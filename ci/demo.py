@@ -1,4 +1,4 @@
-"""Cluster the wine data that scikit-learn ships with the installed command: ``demo.py [FOLDER]``."""
+"""Cluster and score the wine data that scikit-learn ships, with the installed command: ``demo.py [FOLDER]``."""
 
 import csv
 import shlex
@@ -20,8 +20,12 @@ def main(folder: Path) -> int:
         for measurements, cultivar in zip(wine.data.tolist(), wine.target_names[wine.target], strict=True):
             writer.writerow([*measurements, cultivar])
 
-    arguments = ["kmeans", str(source), "-k", "3", "--seed", "0", "-o", str(output)]
-    print(f"$ fastcluster-nb {shlex.join(arguments)}\n", flush=True)
+    choose_k = ["kmeans", str(source), "-k", "2:8", "--standardize", "-o", str(output)]
+    return run(choose_k) or run(["score", str(output), "--standardize", "--truth", "cultivar"])
+
+
+def run(arguments: list[str]) -> int:
+    print(f"\n$ fastcluster-nb {shlex.join(arguments)}\n", flush=True)
     return subprocess.call([Path(sysconfig.get_path("scripts"), "fastcluster-nb"), *arguments])
 
 

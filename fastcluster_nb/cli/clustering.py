@@ -1,18 +1,19 @@
 """The commands that give rows a cluster: by fitting a model, or by applying a saved one."""
 
 import warnings
-from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-import fastcluster_nb
 from fastcluster_nb.cli import jobs, pictures, reading, recipes, reports, summary, units, writing
 from fastcluster_nb.cli.algorithms import algorithm_of
 from fastcluster_nb.cli.options import Columns, Results, Source
 from fastcluster_nb.cli.table import Array
+from fastcluster_nb.files import replacing
+from fastcluster_nb.saving import load_with_metadata, save
+from fastcluster_nb.selection import select_k
 
 FACTS = {  # The fitted attributes that the summary gives, where a model has them.
     "n_iter_": "iterations",
@@ -47,7 +48,7 @@ def cluster(job: jobs.Job, source: Source, columns: Columns, results: Results, m
             pictures.draw(picture, data.features, data.scaling, labels, model, selection, is_own_data=True)
         if saved:
             recipe = recipes.Recipe(list(map(table.title, data.features.used)), data.scaling, job.keep_missing)
-            fastcluster_nb.save(model, saved, recipes.as_metadata(recipe))
+            save(model, saved, recipes.as_metadata(recipe))
             if not hasattr(model, "predict"):
                 warnings.warn(f"{job.algorithm.title} cannot place new rows: only Python can use it.", stacklevel=1)
     report |= reports.of_files(table, results, model_path)
@@ -56,8 +57,6 @@ def cluster(job: jobs.Job, source: Source, columns: Columns, results: Results, m
 
 def predict(model_path: Path, source: Source, results: Results) -> None:
     """Give each row a cluster of a saved model."""
-    from fastcluster_nb.saving import load_with_metadata
-
     reading.check_is_file(model_path)
     model, metadata = load_with_metadata(model_path)
     title = algorithm_of(model).title
@@ -89,8 +88,10 @@ def _drafts(files: ExitStack, source: Source, results: Results, model: Path | No
         raise ValueError(f"--save-model would overwrite {model}. Give the model a name of its own.")
     if results.plot:
         pictures.check_available()
-    wanted = [(results.output, writing.SUFFIXES), (results.plot, pictures.SUFFIXES), (model, ())]
-    return [files.enter_context(writing.staged(path, suffixes)) if path else None for path, suffixes in wanted]
+    for path, suffixes in [(results.output, writing.SUFFIXES), (results.plot, pictures.SUFFIXES)]:
+        if path and path.suffix.lower() not in suffixes:
+            raise ValueError(f"Cannot write {path}: the name must end in {', '.join(suffixes[:-1])} or {suffixes[-1]}.")
+    return [files.enter_context(replacing(path)) if path else None for path in (results.output, results.plot, model)]
 
 
 def _fit(job: jobs.Job, data: jobs.Data) -> tuple[Any, Any]:
@@ -99,7 +100,6 @@ def _fit(job: jobs.Job, data: jobs.Data) -> tuple[Any, Any]:
     with jobs.in_terms_of_options():
         if not job.k_values:
             return model.fit(data.X, data.y), None
-        select_k: Callable[..., Any] = fastcluster_nb.select_k
         verbose, model.verbose = model.verbose, 0  # One bar for all the fits.
         selection = select_k(data.X, job.k_values, job.choose_by, model, random_state=job.seed, verbose=verbose)
         return selection.best_estimator, selection

@@ -120,7 +120,7 @@ def warmup(
 
 @app.command()
 def info() -> None:
-    """Show versions, CPU features, threads, and the GPU or why it cannot be used."""
+    """Show versions, CPU features, threads and the GPU."""
     import duckdb
     import numba
     import numpy

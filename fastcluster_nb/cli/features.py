@@ -31,7 +31,13 @@ class Features(NamedTuple):
 
 
 def gather(
-    table: Table, choice: Choice, *, skip_missing: bool, keep_missing: bool = False, among: Array | None = None
+    table: Table,
+    choice: Choice,
+    *,
+    skip_missing: bool,
+    keep_missing: bool = False,
+    among: Array | None = None,
+    can_exclude: bool = True,
 ) -> Features:
     """The features of the rows `among` a mask. `keep_missing` lets a blank be a category."""
     if not choice.values:
@@ -62,9 +68,10 @@ def gather(
             row, feature = divmod(int(is_bad.argmax()), len(names))
             is_list = arrays[columns[feature]].ndim == 2
             value = str(points[row, feature]).replace("nan", "") if is_list else table.cell(row, columns[feature])
-            raise ValueError(f"Row {row + 1} of column {table.title(columns[feature])!r} {_complaint(table, value)}")
+            complaint = _complaint(table, value) + ", or leave the column out with --exclude" * can_exclude
+            raise ValueError(f"Row {row + 1} of column {table.title(columns[feature])!r} {complaint}.")
     if not rows.any():
-        raise ValueError("Every row has a missing value. Leave the columns that lack them out with --exclude.")
+        raise ValueError("Every row has a missing value in one of the columns that are used.")
     if rows.all():
         return Features(points, None, names, columns, categories, choice.left_out)
     return Features(points[rows], rows, names, columns, categories, choice.left_out)
@@ -98,20 +105,19 @@ def _matrix(table: Table, arrays: dict[int, Array], width: int, *, is_coded: boo
 
 def _complaint(table: Table, value: str) -> str:
     """What is wrong with a value, and the ways out."""
-    or_exclude = "or leave the column out with --exclude."
     if value.strip().lower() in MISSING:
         shown = f" ({value!r})" if value else ""
-        return f"is missing{shown}. Fill it in, pass --skip-missing to give such rows no cluster, {or_exclude}"
+        return f"is missing{shown}. Fill it in, or pass --skip-missing to give such rows no cluster"
     if not re.fullmatch(NUMBER_LIKE, value):
-        return f"holds {value!r}, which is not a finite number. Correct it, {or_exclude}"
+        return f"holds {value!r}, which is not a finite number. Correct it"
 
     text = re.sub("[\xa0\u202f]", " ", value.strip().replace("\u2019", "'"))
     grouped = re.fullmatch(r"[-+]?[1-9]\d?\d?([,.' ])\d{3}(?:\1\d{3})*(?:(?!\1)([,.])\d*)?", text)
     if not table.decimal_comma and re.fullmatch(r"[-+]?\d*,\d+([eE][-+]?\d+)?", text):
         if_thousands = ', --thousands "," if thousands' if grouped else ""
-        return f"holds {value!r}. Pass --decimal-comma if the comma marks decimals{if_thousands}, {or_exclude}"
+        return f"holds {value!r}. Pass --decimal-comma if the comma marks decimals{if_thousands}"
     form = "With --decimal-comma, write it in the form 1234,5" if table.decimal_comma else "Write it in the form 1234.5"
     if grouped and grouped[1] != table.thousands:
         with_comma = " --decimal-comma" if grouped[2] == "," and not table.decimal_comma else ""
-        return f'holds {value!r}. {form}, pass --thousands "{grouped[1]}"{with_comma}, {or_exclude}'
-    return f"holds {value!r}. {form}, with no separators or symbols, {or_exclude}"
+        return f'holds {value!r}. {form}, or pass --thousands "{grouped[1]}"{with_comma}'
+    return f"holds {value!r}. {form}, with no separators or symbols"

@@ -13,11 +13,13 @@ from fastcluster_nb.cli.algorithms import Algorithm
 from fastcluster_nb.cli.choosing import choose
 from fastcluster_nb.cli.features import Features, filled, gather
 from fastcluster_nb.cli.options import Columns, Source
-from fastcluster_nb.cli.parameters import METHODS, count_of, counts, flag, parsed
+from fastcluster_nb.cli.parameters import count_of, counts, flag, parsed
 from fastcluster_nb.cli.table import Array, Table
+from fastcluster_nb.selection import METHODS
 from fastcluster_nb.validation import ParameterError
 
 DISTANCES = {"eps", "max_eps", "cluster_selection_epsilon", "distance_threshold"}  # Metres, under haversine.
+WORTH_RESTARTS = 100_000  # rows
 
 
 class Job(NamedTuple):
@@ -25,7 +27,7 @@ class Job(NamedTuple):
     parameters: dict[str, Any]  # those that the user set, in the estimator's units
     seed: int
     k_values: range | None = None
-    choose_by: str = "silhouette"
+    choose_by: str = "auto"
     target: str | None = None
     categorical: list[str] | None = None
     keep_missing: bool = False
@@ -47,11 +49,12 @@ def plan(algorithm: Algorithm, settings: dict[str, Any], seed: int) -> Job:
     estimator, texts = algorithm.estimator, dict(settings)
     count, method = count_of(estimator) or "", texts.pop("choose_by", "").replace("-", "_")
     of_input = {name: texts.pop(name) for name in ("target", "categorical", "keep_missing") if name in texts}
-    parameters = {name: counts(text) if name == count else parsed(estimator, name, text) for name, text in texts.items()}
+    parameters = {
+        name: counts(text) if name == count else parsed(estimator, name, text) for name, text in texts.items()
+    }
     k_values = parameters.pop(count) if isinstance(parameters.get(count), range) else None
     if method and (method not in METHODS or not k_values):
         raise BadParameter(f"it takes one of {', '.join(METHODS)}, and a range: -k 2:12.", param_hint="'--choose-by'")
-    usual = "bic" if hasattr(estimator, "bic") else "silhouette" if algorithm.reads == "numbers" else "elbow"
 
     if parameters.get("distance_threshold") is not None and not k_values:
         parameters.setdefault(count, None)
@@ -61,7 +64,7 @@ def plan(algorithm: Algorithm, settings: dict[str, Any], seed: int) -> Job:
         for name in DISTANCES & parameters.keys():
             if (parameters[name] or 0) > 0:  # Any other value is left as typed, for the estimator's message.
                 parameters[name] /= units.EARTH_RADIUS
-    return Job(algorithm, parameters, seed, k_values, method or usual, **of_input)
+    return Job(algorithm, parameters, seed, k_values, method or "auto", **of_input)
 
 
 def prepare(job: Job, table: Table, source: Source, columns: Columns) -> Data:
@@ -87,6 +90,9 @@ def estimator_for(job: Job, data: Data) -> Any:
     k = job.k_values[-1] if job.k_values else getattr(model, count_of(type(model)) or "", None)
     if k and k > len(data.X):
         raise ValueError(f"-k {k} asks for more clusters than there are rows ({len(data.X)}).")
+    if job.k_values and len(data.X) <= WORTH_RESTARTS and "n_init" not in job.parameters:
+        # One unlucky start would otherwise decide k.
+        model.set_params(**{"n_init": 3} if getattr(model, "n_init", None) in ("auto", 1) else {})
     ours = {"random_state": job.seed, "verbose": int(sys.stderr.isatty()), "categorical": [*data.features.categories]}
     return model.set_params(**{name: value for name, value in ours.items() if name in model.get_params()})
 

@@ -13,12 +13,14 @@ from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 from typer import BadParameter, Option
 
+from fastcluster_kernels import METRICS
 from fastcluster_nb.cli.algorithms import ALGORITHMS, Algorithm
+from fastcluster_nb.selection import METHODS
 
-# The command line sets these itself, or has no use for them.
-WITHHELD = {"verbose", "random_state", "n_jobs", "categorical", "warm_start", "compute_labels"}
+# The command line sets these itself, and has no use for those that shape only Python's attributes or calls.
+WITHHELD = re.compile(r"verbose|random_state|n_jobs|categorical|warm_start|kernel_params|(compute|store)_\w+")
+FOR_PYTHON = re.compile(r"(?i)\ban array|a function|connectivity|\w_`")  # marks a sentence that help can do without
 TYPED_AS = {bool: "true|false", int: "N", float: "NUMBER", dict: "JSON", str: "TEXT"}  # in the order they are tried
-METHODS = ("silhouette", "elbow", "davies_bouldin", "bic")
 
 
 def options_of(algorithm: Algorithm) -> Iterator[Parameter]:
@@ -35,7 +37,7 @@ def options_of(algorithm: Algorithm) -> Iterator[Parameter]:
         yield _optional("choose_by", str, metavar="|".join(METHODS), help="How to choose from a range of k.")
     for name, parameter in signature(estimator).parameters.items():
         kinds, (form, about) = _kinds(estimator, name) - {NoneType}, _described(estimator, name)
-        if name in WITHHELD or name == count or not kinds or re.match("Ha(s|ve) no effect", about):
+        if WITHHELD.fullmatch(name) or name == count or not kinds or re.match("Ha(s|ve) no effect", about):
             continue
         about += "" if parameter.default is None else f"  [default: {parameter.default}]"
         if kinds == {bool}:
@@ -118,8 +120,7 @@ def _described(estimator: Any, name: str) -> tuple[str, str]:
 
 
 def _for_the_shell(about: str, estimator: Any) -> str:
-    from fastcluster_kernels import METRICS
-
+    about = " ".join(sentence for sentence in re.split(r"(?<=\.) ", about) if not FOR_PYTHON.search(sentence))
     about = about.replace("`fastcluster_kernels.METRICS`", ", ".join(METRICS))
     flags = {name: flag(name) for name in signature(estimator).parameters}
     return re.sub(r"`([^`]*)`", lambda found: flags.get(found[1], found[1]), about)
@@ -127,4 +128,6 @@ def _for_the_shell(about: str, estimator: Any) -> str:
 
 def _metavar(kinds: set[type], form: str) -> str:
     words = re.findall(r'"([^"]+)"', form.partition(", default")[0])
-    return "|".join([typed for kind, typed in TYPED_AS.items() if kind in kinds and not (kind is str and words)] + words)
+    return "|".join(
+        [typed for kind, typed in TYPED_AS.items() if kind in kinds and not (kind is str and words)] + words
+    )

@@ -100,13 +100,14 @@ def _read_json_lines(path: Path) -> Table:
     pointers = ["/" + name.replace("~", "~0").replace("/", "~1") for name in names]
     cells = "SELECT json, json_extract_string(json, ?) AS cells FROM lines"
     db.execute(f"CREATE TABLE rows AS SELECT {fields}, json::VARCHAR AS line FROM ({cells})", [pointers])
-    return Table(db.execute("DROP TABLE lines"), names, types, n_rows, has_lines=True)
+    kinds = ["double[]" if kind.endswith("[]") else kind for kind in types]
+    return Table(db.execute("DROP TABLE lines"), names, kinds, n_rows, has_lines=True)
 
 
 def _json_kind(structure: Any) -> str:
     """The type that holds a key's values unaltered. Fractions and mixed values stay text, as in a CSV file."""
     if isinstance(structure, list) and structure[0] in ("DOUBLE", "UBIGINT", "BIGINT", "HUGEINT"):
-        return "double[]"
+        return f"{structure[0]}[]".lower()
     if isinstance(structure, list | dict):
         return "json"
     return str(structure).lower() if structure in ("UBIGINT", "BIGINT", "BOOLEAN") else "varchar"

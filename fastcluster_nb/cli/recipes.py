@@ -65,7 +65,7 @@ def follow(recipe: Recipe, model: Any, table: Table, *, skip_missing: bool) -> F
     values |= table.numbers([column for column in columns if column not in values])
     left_out = {column: "not in the model" for column in range(len(table.names)) if column not in values}
     choice = choosing.Choice({column: values[column] for column in columns}, left_out)
-    return gather(table, choice, skip_missing=skip_missing, keep_missing=recipe.keep_missing)
+    return gather(table, choice, skip_missing=skip_missing, keep_missing=recipe.keep_missing, can_exclude=False)
 
 
 def _text_features(model: Any) -> set[int]:

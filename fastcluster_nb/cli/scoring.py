@@ -13,7 +13,14 @@ from fastcluster_nb.cli.options import Columns, Source
 from fastcluster_nb.cli.summary import Report
 from fastcluster_nb.cli.table import Array, Table
 
-EXTERNAL = ["adjusted_rand", "rand", "fowlkes_mallows", "pair_jaccard", "adjusted_mutual_info", "normalized_mutual_info"]
+EXTERNAL = [
+    "adjusted_rand",
+    "rand",
+    "fowlkes_mallows",
+    "pair_jaccard",
+    "adjusted_mutual_info",
+    "normalized_mutual_info",
+]
 MAX_PAIRS = 10**10  # Some seconds' work: every pair of 100,000 rows.
 LEAST_SAMPLE = 1000
 NOISE = ["-1", "-1.0"]

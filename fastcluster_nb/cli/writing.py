@@ -1,13 +1,10 @@
-"""The input's rows and their clusters, to a file that appears whole or not at all."""
+"""The input's rows and their clusters, in the format that a file's suffix names."""
 
 import csv
 import io
-import shutil
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,26 +21,6 @@ class Labels(NamedTuple):
 
     codes: Array
     names: list[Any] | None = None
-
-
-@contextmanager
-def staged(output: Path, suffixes: Sequence[str]) -> Iterator[Path]:
-    """Check `output`, and give a draft beside it that takes its place if the block succeeds."""
-    target = output.resolve()
-    if suffixes and output.suffix.lower() not in suffixes:
-        raise ValueError(f"Cannot write {output}: the name must end in {', '.join(suffixes[:-1])} or {suffixes[-1]}.")
-    if target.exists() and not target.is_file():
-        raise ValueError(f"Cannot write {output}: it exists and is not a file.")
-    try:
-        folder = TemporaryDirectory(dir=target.parent, prefix=".fastcluster-nb-")
-    except OSError as error:
-        raise ValueError(f"Cannot write in the folder {target.parent}: {error.strerror}.") from error
-    with folder:
-        draft = Path(folder.name, "draft" + output.suffix.lower())
-        yield draft
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
 
 
 def writer(table: Table, features: Features, path: Path) -> Callable[[Labels], None]:
@@ -135,9 +112,10 @@ def _as_array(table: Table, features: Features) -> Array:
     values = numbers(table, [column for column, is_possible in enumerate(kinds) if is_possible])
     for column in range(len(table.names)):
         # float64 rounds beyond 2⁵³. NaN stands for a missing value only in a row that is skipped.
-        if column not in values or not (
-            abs(features.of(values[column]) if column in features.columns else values[column]) < 2**53
-        ).all():
+        if (
+            column not in values
+            or not (abs(features.of(values[column]) if column in features.columns else values[column]) < 2**53).all()
+        ):
             raise ValueError(f"A .npy file cannot hold column {table.title(column)!r}. Write .csv or .parquet.")
     return np.column_stack(list(values.values()))
 

@@ -2,9 +2,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 import pytest
-from typer.testing import CliRunner, Result
+from typer.testing import Result
 
-from fastcluster_nb.cli.commands import app
+from tests.cli.outcomes import invoke
 
 
 @pytest.fixture(autouse=True)
@@ -20,6 +20,6 @@ def kmeans() -> Callable[..., Result]:
     def run(*options: str, text: str | bytes | None = None, source: str = "in.csv") -> Result:
         if text is not None:
             Path(source).write_bytes(text.encode() if isinstance(text, str) else text)
-        return CliRunner().invoke(app, ["kmeans", source, "-k", "2", *options], catch_exceptions=False)
+        return invoke(["kmeans", source, "-k", "2", *options])
 
     return run

@@ -11,24 +11,14 @@ import polars as pl
 import pytest
 from typer.testing import Result
 
-from fastcluster_nb.cli import features, reading
+from fastcluster_nb.cli import choosing, features, reading
+from fastcluster_nb.cli.options import Source
+from tests.cli.outcomes import error, said
 
 Run = Callable[..., Result]
 
 CLEAN = "id,name,x,y\n007,ash,1.50,2\n008,elm,2.50,4\n009,fir,11.50,20\n010,oak,12.50,22\n"
 POINTS = [[1.5, 2], [2.5, 4], [11.5, 20], [12.5, 22]]
-
-
-def said(result: Result, name: str) -> str:
-    """The rest of the summary's first line that starts with `name`."""
-    assert result.exit_code == 0, result.stderr
-    line = next(line for line in result.stdout.splitlines() if line.startswith(name + "  "))
-    return " ".join(line.removeprefix(name).split())
-
-
-def error(result: Result) -> str:
-    assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (1, "", 1)
-    return result.stderr
 
 
 def test_summary(kmeans: Run) -> None:
@@ -88,6 +78,14 @@ def test_other_spellings_give_the_clean_result(kmeans: Run, text: str) -> None:
         (CLEAN.replace(",20", ",inf"), [], "Row 3 of column 'y' holds 'inf'"),
         (CLEAN.replace(",20", ",about 20"), [], "Row 3 of column 'y' holds 'about 20'"),
         ('x,y\n"1,200.50",1\n"3,400.00",5\n', [], "'x' holds '1,200.50'. Write it in the form 1234.5"),
+        ("x;y\n1.200,5;1\n2;5\n", [], 'pass --thousands "." --decimal-comma'),
+        ("x;y\n1,200;1\n2;5\n", [], '--thousands "," if thousands'),
+        ("x;y\n1,200;1\n2,5;5\n", ["--thousands", ","], "Row 2 of column 'x' holds '2,5'"),
+        (CLEAN, ["--thousands", ",", "--decimal-comma"], "not the decimal mark"),
+        (CLEAN.replace(",2.50", ",n/a").replace("11.50", "big"), ["--skip-missing"], "Row 3 of column 'x' holds 'big'"),
+        ("x,y\n1.5,\n,2.5\n", ["--skip-missing"], "Every row has a missing value"),
+        (CLEAN, ["--plot", "out.txt"], "must end in .png, .svg or .pdf"),
+        (CLEAN, ["--save-model", "in.csv"], "would overwrite in.csv"),
         ("x;y\n1,5;1\n2,5;5\n", [], "'x' holds '1,5'. Pass --decimal-comma"),
         ("x;y\n1,5;1\n1.234;5\n", ["--decimal-comma"], "Row 2 of column 'x' holds '1.234'"),
         (CLEAN, ["--columns", "name"], "Row 1 of column 'name' holds 'ash'"),
@@ -112,6 +110,13 @@ def test_errors_name_the_cause(kmeans: Run, text: str | bytes, options: list[str
         (CLEAN.replace(",", ";").replace(".", ","), ["--decimal-comma"], "5.000"),
         (CLEAN.replace("x,y", "2023,2024"), ["--header"], "5.000"),
         ("2\n4\n20\n22\n", ["--no-header"], "4.000"),
+        ("Trees\n\n" + CLEAN, ["--skip-lines", "1"], "5.000"),
+        ('x\n999.0\n"1,001.0"\n"1,000,000"\n1000002\n', ["--thousands", ","], "4.000"),
+        ("x;y\n999,5;0\n1.001,5;0\n1.000.000;0\n1000002;0\n", ["--thousands", "."], "4.000"),
+        ("x\n999\n1\u202f001\n1 000 000\n1000002\n", ["--thousands", " "], "4.000"),
+        ("x\n999\n1'001\n1'000'000\n1000002\n", ["--thousands", "'"], "4.000"),
+        (CLEAN + "011,yew,n/a,3\n012,box,1,\n", ["--skip-missing"], "5.000"),
+        (CLEAN.replace("id", "TreeID").replace("010", "500"), [], "5.000"),
         (CLEAN.replace(",2.50", ",n/a"), ["--exclude", "x"], "4.000"),
         (CLEAN, ["--columns", "id,x"], "2.000"),
         (CLEAN.replace("x,y", '"x, cm",y'), ["--columns", "x, cm", "--columns", "y"], "5.000"),
@@ -175,7 +180,7 @@ def test_parquet_keeps_its_types(kmeans: Run) -> None:
     assert said(result, "Left out") == 'a "b", ok (not numeric)'
     written = pl.read_parquet("out.parquet").drop("cluster")
     assert (written.schema, written.rows()) == (frame.schema, frame.rows())
-    assert "holds '[1]'" in error(kmeans("--columns", 'a "b"', source="in.parquet"))
+    assert "Row 2 of column 'a \"b\"' is missing" in error(kmeans("--columns", 'a "b"', source="in.parquet"))
 
 
 @pytest.mark.parametrize("dtype", ["float16", "float32", ">f8", "int8", "uint64"])
@@ -193,8 +198,8 @@ def test_npy(kmeans: Run, dtype: str) -> None:
 
 def test_float32_is_clustered_as_it_lies() -> None:
     np.save("in.npy", np.array(POINTS, np.float32))
-    table = reading.read(Path("in.npy"), header=None, decimal_comma=False)
-    assert features.choose(table, [], []).points is table.array
+    table = reading.read(Source(Path("in.npy")))
+    assert features.gather(table, choosing.choose(table, [], []), skip_missing=False).points is table.array
 
 
 @pytest.mark.parametrize(

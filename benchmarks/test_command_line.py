@@ -1,0 +1,70 @@
+"""The whole command, from a large file to a file, beside a pandas and scikit-learn script; and the time of its help."""
+
+import subprocess
+import sys
+from time import perf_counter
+
+import numpy as np
+import pytest
+
+from benchmarks.datasets import blobs
+from benchmarks.report import StartUp
+from benchmarks.requirements import require
+
+COMMAND = [sys.executable, "-m", "fastcluster_nb"]
+TARGET = 3
+SCRIPT = """
+import numpy as np, pandas as pd
+from sklearn.cluster import KMeans
+table = pd.read_{format}({source!r}{reading})
+table["cluster"] = KMeans({k}, random_state=0).fit_predict({features})
+table.to_{format}({output!r}, {writing})
+"""
+MEASUREMENTS = 'table.drop(columns=["id", "shop"])'
+CASES = {  # rows, features, clusters
+    "csv": (2_000_000, 10, 16),
+    "jsonl": (1_000_000, 10, 16),
+    "parquet": (500_000, 128, 256),  # float32, in one column of lists
+}
+
+
+def seconds(command):
+    start = perf_counter()
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return perf_counter() - start
+
+
+def test_help(report):
+    best = min(seconds([*COMMAND, "--help"]) for _ in range(5))
+    report.start_up.append(StartUp("`fastcluster-nb --help`", best, 0.3))
+
+
+@pytest.mark.parametrize("suffix", CASES)
+def test_file_to_file(suffix, tmp_path, report):
+    require("pandas", "pyarrow")
+    import pandas as pd
+    from sklearn.metrics import adjusted_rand_score
+
+    n, d, k = CASES[suffix]
+    source, ours, theirs = (str(tmp_path / f"{name}.{suffix}") for name in ("in", "ours", "theirs"))
+    table = pd.DataFrame({"id": np.arange(n), "shop": np.resize(["north", "south", "east", "west"], n)})
+    parts = {"format": suffix, "reading": "", "writing": "index=False", "features": MEASUREMENTS}
+    if suffix == "parquet":
+        table.assign(embedding=list(blobs(n, d, k, np.float32))).to_parquet(source)
+        parts["features"], read = 'np.stack(table["embedding"])', pd.read_parquet
+    else:
+        table[[f"x{j}" for j in range(d)]] = blobs(n, d, k).round(4)
+        if suffix == "csv":
+            table.to_csv(source, index=False)
+            read = pd.read_csv
+        else:
+            table.to_json(source, orient="records", lines=True)
+            parts |= {"format": "json", "reading": ", lines=True", "writing": 'orient="records", lines=True'}
+            read = lambda path: pd.read_json(path, lines=True, engine="pyarrow")  # noqa: E731
+
+    command = [*COMMAND, "kmeans", source, "-k", str(k), "-o", ours]
+    our_time = min(seconds(command) for _ in range(2))  # The first run may have to compile.
+    their_time = seconds([sys.executable, "-c", SCRIPT.format(source=source, output=theirs, k=k, **parts)])
+    assert adjusted_rand_score(read(ours)["cluster"], read(theirs)["cluster"]) > 0.9
+    name = f"`kmeans -k {k}` on {n:,} × {d}, .{suffix} in and out: {their_time / our_time:.1f}× pandas and scikit-learn"
+    report.start_up.append(StartUp(name, our_time, their_time / TARGET))
