@@ -35,7 +35,8 @@ def cluster(job: jobs.Job, source: Source, columns: Columns, results: Results, m
         model, selection = _fit(job, data)
         labels = _labels(model, model.labels_ if data.y is None else model.predict(data.X))
 
-        report = {"algorithm": job.algorithm.title} | reports.of_input(table, data.features, data.scaling)
+        report: summary.Report = {"algorithm": job.algorithm.title}
+        report |= reports.of_input(table, data.features, data.scaling)
         report |= reports.of_selection(selection) | reports.of_clusters(data.features, labels, results.as_json)
         report |= {key: value for name, key in FACTS.items() if (value := getattr(model, name, None)) is not None}
         if job.metric == "haversine" and "inertia" in report:

@@ -36,7 +36,7 @@ def warm_up(names: list[str]) -> None:
 
 def _fit(algorithm: Algorithm, X: Array, labels: Array, k: int) -> None:
     model = algorithm.estimator()
-    parameters = {count_of(type(model)): k, "random_state": 0, "categorical": [0]}
+    parameters = {count_of(type(model)) or "": k, "random_state": 0, "categorical": [0]}
     model.set_params(**{name: value for name, value in parameters.items() if name in model.get_params()})
     if algorithm.reads != "numbers":
         as_text = slice(None) if algorithm.reads == "categories" else 0

@@ -61,7 +61,7 @@ def gather(
     if not (is_finite := np.isfinite(points)).all():
         is_bad = ~is_finite & rows[:, np.newaxis]
         rows &= ~is_bad.any(axis=1)
-        for feature in np.flatnonzero(is_bad.any(axis=0)) if skip_missing else ():
+        for feature in np.flatnonzero(is_bad.any(axis=0)).tolist() if skip_missing else ():
             is_list = arrays[columns[feature]].ndim == 2
             is_bad[:, feature] &= np.isinf(points[:, feature]) if is_list else ~table.is_missing(columns[feature])
         if is_bad.any():

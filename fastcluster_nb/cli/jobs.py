@@ -49,7 +49,7 @@ def plan(algorithm: Algorithm, settings: dict[str, Any], seed: int) -> Job:
     estimator, texts = algorithm.estimator, dict(settings)
     count, method = count_of(estimator) or "", texts.pop("choose_by", "").replace("-", "_")
     of_input = {name: texts.pop(name) for name in ("target", "categorical", "keep_missing") if name in texts}
-    parameters = {
+    parameters: dict[str, Any] = {
         name: counts(text) if name == count else parsed(estimator, name, text) for name, text in texts.items()
     }
     k_values = parameters.pop(count) if isinstance(parameters.get(count), range) else None

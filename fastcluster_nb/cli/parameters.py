@@ -69,7 +69,8 @@ def parsed(estimator: Any, name: str, text: str | bool) -> Any:
     if bool in kinds and text.lower() in ("true", "false"):
         return text.lower() == "true"
     # A whole number stays one where a float would do, since a count and a share can mean different things.
-    for kind, convert in [(int, int), (float, int), (float, float), (dict, json.loads), (str, str)]:
+    attempts: list[tuple[type, Any]] = [(int, int), (float, int), (float, float), (dict, json.loads), (str, str)]
+    for kind, convert in attempts:
         with suppress(ValueError):
             if kind in kinds and (kind is not dict or text.lstrip().startswith("{")):
                 return convert(text)
@@ -98,7 +99,7 @@ def _optional(name: str, kind: Any, *flags: str, **details: Any) -> Parameter:
 def _kinds(estimator: Any, name: str) -> set[type]:
     """The plain types that a parameter takes."""
     hint = get_type_hints(estimator.__init__).get(name)
-    members = set(get_args(hint)) if get_origin(hint) in (Union, UnionType) else {hint}
+    members: set[Any] = set(get_args(hint)) if get_origin(hint) in (Union, UnionType) else {hint}
     if members >= (of_arrays := set(get_args(ArrayLike))):  # NumPy counts `str` among them.
         members -= of_arrays
     members.add(type(signature(estimator).parameters[name].default))

@@ -131,7 +131,7 @@ def test_the_tutorial_prints_what_it_shows() -> None:
             assert program == "fastcluster-nb"
             printed = [line.split() for line in (result.stdout + result.stderr).splitlines()]
         if language == "text":
-            assert [line for line in block.splitlines() if line.split() not in printed] == []
+            assert [line for line in block.splitlines() if line and line.split() not in printed] == []
         elif language == "sh":
             assert result.exit_code == 0 or result.stderr.strip() in (ROOT / "docs/tutorial.md").read_text("utf-8")
     assert Path("january.png").stat().st_size > 0
