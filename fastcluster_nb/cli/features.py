@@ -107,7 +107,7 @@ def _complaint(table: Table, value: str) -> str:
     """What is wrong with a value, and the ways out."""
     if value.strip().lower() in MISSING:
         shown = f" ({value!r})" if value else ""
-        return f"is missing{shown}. Fill it in, or pass --skip-missing to give such rows no cluster"
+        return f"is missing{shown}. Fill it in or pass --skip-missing to give such rows no cluster"
     if not re.fullmatch(NUMBER_LIKE, value):
         return f"holds {value!r}, which is not a finite number. Correct it"
 

@@ -100,7 +100,7 @@ def _read_json_lines(path: Path) -> Table:
     pointers = ["/" + name.replace("~", "~0").replace("/", "~1") for name in names]
     cells = "SELECT json, json_extract_string(json, ?) AS cells FROM lines"
     db.execute(f"CREATE TABLE rows AS SELECT {fields}, json::VARCHAR AS line FROM ({cells})", [pointers])
-    kinds = ["double[]" if kind.endswith("[]") else kind for kind in types]
+    kinds = ["double[]" if _holds_lists(db, column, kind) else kind for column, kind in enumerate(types)]
     return Table(db.execute("DROP TABLE lines"), names, kinds, n_rows, has_lines=True)
 
 
@@ -111,6 +111,15 @@ def _json_kind(structure: Any) -> str:
     if isinstance(structure, list | dict):
         return "json"
     return str(structure).lower() if structure in ("UBIGINT", "BIGINT", "BOOLEAN") else "varchar"
+
+
+def _holds_lists(db: duckdb.DuckDBPyConnection, column: int, kind: str) -> bool:
+    """Whether a column is mostly lists of numbers, even if some are quoted or a word stands in for one."""
+    if kind not in ("varchar", "json"):
+        return kind.endswith("[]")
+    head = f"SELECT c{column}::VARCHAR AS cell FROM rows WHERE c{column} IS NOT NULL LIMIT 1000"
+    query = f"SELECT 2 * count(list_max(TRY_CAST(cell AS DOUBLE[]))) > count(*) FROM ({head})"
+    return bool(db.execute(query).fetchall()[0][0])
 
 
 def _read_npy(path: Path) -> Table:

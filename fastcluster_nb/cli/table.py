@@ -105,7 +105,7 @@ class Table:
 
     def lengths(self, column: int) -> Array:
         """The length of each list in a column; -1 for a null."""
-        return self._fetch(f"coalesce(len(c{column}), -1)")
+        return self._fetch(f"coalesce(len(TRY_CAST(c{column} AS {self.types[column]})), -1)")
 
     def vectors(self, column: int) -> Array:
         """A column of lists as a matrix, with NaN for what is null or empty."""
@@ -117,7 +117,7 @@ class Table:
                 f"Row {row + 1} of column {self.title(column)!r} holds {lengths[row]} numbers, but most hold {width}. "
                 "Correct it, or leave the column out with --exclude."
             )
-        lists = f"c{column}::{self.types[column]}"
+        lists = f"TRY_CAST(c{column} AS {self.types[column]})"
         if (lengths != width).any():
             lists = f"list_resize(coalesce({lists}, []), {width})"
         return self._fetch(f"coalesce(unnest({lists}), 'NaN')").reshape(-1, width)

@@ -58,6 +58,8 @@ def test_csv_to_json_lines() -> None:
         ('{"x": 1.5}\n{"x": 2.5}\n{"x": [1]}\n', "Row 3 of column 'x' holds '[1]'"),
         ('{"v": [1, 2]}\n{"v": [1, 2, 3]}\n{"v": [3, 4]}\n', "Row 2 of column 'v' holds 3 numbers, but most hold 2"),
         ('{"v": [1, 2]}\n{"v": [1, null]}\n', "Row 2 of column 'v' is missing"),
+        ('{"v": [1, 2]}\n{"v": ["3", "4"]}\n{"v": [1, "n/a"]}\n', "Row 3 of column 'v' is missing"),
+        ('{"v": [1, 2]}\n{"v": "n/a"}\n{"v": [3, 4]}\n', "Row 2 of column 'v' is missing"),
         ("", "no rows"),
     ],
 )
