@@ -19,7 +19,8 @@ def test_page(page):
 
 
 @pytest.mark.parametrize(
-    "module", ["kmeans.kmeans", "density.dbscan", "mixtures.gaussian_mixture", "medoids.kmedoids", "lvq.lvq"]
+    "module",
+    ["kmeans.kmeans", "density.dbscan", "mixtures.gaussian_mixture", "medoids.kmedoids", "lvq.lvq", "selection"],
 )
 def test_docstrings(module):
     failed, attempted = doctest.testmod(import_module(f"fastcluster_nb.{module}"))

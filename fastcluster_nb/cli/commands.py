@@ -122,7 +122,6 @@ def warmup(
 def info() -> None:
     """Show versions, CPU features, threads and the GPU."""
     import duckdb
-    import numba
     import numpy
     import scipy
     import sklearn
@@ -131,6 +130,6 @@ def info() -> None:
     from fastcluster_kernels.report import describe
 
     with reported():
-        versions = {each.__name__: each.__version__ for each in (fastcluster_nb, numpy, numba, scipy, sklearn, duckdb)}
+        versions = {each.__name__: each.__version__ for each in (fastcluster_nb, numpy, scipy, sklearn, duckdb)}
         for name, value in ({"Python": sys.version.split()[0]} | versions | describe()).items():
             print(f"{name:<16}{value}")
