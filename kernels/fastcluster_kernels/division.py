@@ -3,6 +3,7 @@
 from . import inputs
 from .arrays import Matrix
 from .config import config_context
+from .cpu import Points
 from .cpu.division import Division
 from .dispatch import check_sums, prepare_dense
 from .metrics import Metric
@@ -14,6 +15,7 @@ def division(X: Matrix, metric: Metric | None) -> Division:
     """One cluster of all the dense rows or, with no metric, of the points of a square matrix of distances."""
     with config_context(backend="cpu"):
         points = prepare_dense(X, metric or Metric("manhattan"))
+    assert isinstance(points, Points)
     check_sums(points, metric or Metric("manhattan"))
     if metric and metric.is_euclidean:
         inputs.check_resolution(points.extremes.greatest)

@@ -12,13 +12,13 @@ from ...clusters import Centroids, MeanDistances
 from ...metrics import Metric
 from .. import pool
 from ..compiler import inline, kernel
-from ..pairwise import operand, pair_cost
+from ..pairwise import TILE_BYTES, operand, pair_cost
 from ..points import Points
 from ..pool import claimed
 from ..simd import Vector, allocate, at, convert, load, maximum, minimum, on_stack, store, zeros
 from ..tile import DEPTH
 from .products import Products
-from .sorting import MOST_LANES, TILE_BYTES, Sorted, gather, spared
+from .sorting import MOST_LANES, Sorted, gather, spared
 
 _PANEL_BYTES = 1 << 21
 _MOST_QUERIES = 512

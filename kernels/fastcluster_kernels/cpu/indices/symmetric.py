@@ -11,11 +11,11 @@ from ...clusters import Clusters, MeanDistances
 from ...metrics import Metric
 from .. import pool
 from ..compiler import kernel
-from ..pairwise import pair_cost
+from ..pairwise import TILE_BYTES, pair_cost
 from ..pool import claimed
 from ..simd import allocate, convert, fma, load, minimum, on_stack, splat, store, total, zeros
 from ..tile import DEPTH
-from .sorting import MOST_LANES, TILE_BYTES, Sorted, gather
+from .sorting import MOST_LANES, Sorted, gather
 
 _BLOCK = 384
 
