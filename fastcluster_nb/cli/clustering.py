@@ -12,8 +12,6 @@ from fastcluster_nb.cli.algorithms import algorithm_of
 from fastcluster_nb.cli.options import Columns, Results, Source
 from fastcluster_nb.cli.table import Array
 from fastcluster_nb.files import replacing
-from fastcluster_nb.saving import load_with_metadata, save
-from fastcluster_nb.selection import select_k
 
 FACTS = {  # The fitted attributes that the summary gives, where a model has them.
     "n_iter_": "iterations",
@@ -48,6 +46,8 @@ def cluster(job: jobs.Job, source: Source, columns: Columns, results: Results, m
         if picture:
             pictures.draw(picture, data.features, data.scaling, labels, model, selection, is_own_data=True)
         if saved:
+            from fastcluster_nb.saving import save
+
             recipe = recipes.Recipe(list(map(table.title, data.features.used)), data.scaling, job.keep_missing)
             save(model, saved, recipes.as_metadata(recipe))
             if not hasattr(model, "predict"):
@@ -58,6 +58,8 @@ def cluster(job: jobs.Job, source: Source, columns: Columns, results: Results, m
 
 def predict(model_path: Path, source: Source, results: Results) -> None:
     """Give each row a cluster of a saved model."""
+    from fastcluster_nb.saving import load_with_metadata
+
     reading.check_is_file(model_path)
     model, metadata = load_with_metadata(model_path)
     title = algorithm_of(model).title
@@ -101,6 +103,8 @@ def _fit(job: jobs.Job, data: jobs.Data) -> tuple[Any, Any]:
     with jobs.in_terms_of_options():
         if not job.k_values:
             return model.fit(data.X, data.y), None
+        from fastcluster_nb.selection import select_k
+
         verbose, model.verbose = model.verbose, 0  # One bar for all the fits.
         selection = select_k(data.X, job.k_values, job.choose_by, model, random_state=job.seed, verbose=verbose)
         return selection.best_estimator, selection

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from inspect import getdoc
 from pathlib import Path
 from typing import Annotated, Any
@@ -121,16 +122,10 @@ def warmup(
 @app.command()
 def info() -> None:
     """Show versions, CPU features, threads and the GPU."""
-    import duckdb
-    import numba
-    import numpy
-    import scipy
-    import sklearn
-
-    import fastcluster_nb
     from fastcluster_kernels.report import describe
 
     with reported():
-        versions = {each.__name__: each.__version__ for each in (fastcluster_nb, numpy, numba, scipy, sklearn, duckdb)}
+        packages = ("fastcluster_nb", "numpy", "numba", "scipy", "sklearn", "duckdb")
+        versions = {name: import_module(name).__version__ for name in packages}
         for name, value in ({"Python": sys.version.split()[0]} | versions | describe()).items():
             print(f"{name:<16}{value}")

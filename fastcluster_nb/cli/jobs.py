@@ -13,9 +13,8 @@ from fastcluster_nb.cli.algorithms import Algorithm
 from fastcluster_nb.cli.choosing import choose
 from fastcluster_nb.cli.features import Features, filled, gather
 from fastcluster_nb.cli.options import Columns, Source
-from fastcluster_nb.cli.parameters import count_of, counts, flag, parsed
+from fastcluster_nb.cli.parameters import METHODS, count_of, counts, flag, parsed
 from fastcluster_nb.cli.table import Array, Table
-from fastcluster_nb.selection import METHODS
 from fastcluster_nb.validation import ParameterError
 
 DISTANCES = {"eps", "max_eps", "cluster_selection_epsilon", "distance_threshold"}  # Metres, under haversine.

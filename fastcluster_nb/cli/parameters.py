@@ -15,11 +15,11 @@ from typer import BadParameter, Option
 
 from fastcluster_kernels import METRICS
 from fastcluster_nb.cli.algorithms import ALGORITHMS, Algorithm
-from fastcluster_nb.selection import METHODS
 
 # The command line sets these itself, and has no use for those that shape only Python's attributes or calls.
 WITHHELD = re.compile(r"verbose|random_state|n_jobs|categorical|warm_start|kernel_params|(compute|store)_\w+")
 FOR_PYTHON = re.compile(r"(?i)\ban array|a function|connectivity|\w_`")  # marks a sentence that help can do without
+METHODS = ("elbow", "silhouette", "davies_bouldin", "bic")  # `select_k`'s, which is slow to import
 TYPED_AS = {bool: "true|false", int: "N", float: "NUMBER", dict: "JSON", str: "TEXT"}  # in the order they are tried
 
 

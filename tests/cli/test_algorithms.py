@@ -9,8 +9,9 @@ from sklearn.metrics import adjusted_rand_score
 
 import fastcluster_nb
 from fastcluster_kernels import get_config
+from fastcluster_nb import selection
 from fastcluster_nb.cli.algorithms import ALGORITHMS
-from fastcluster_nb.cli.parameters import parsed
+from fastcluster_nb.cli.parameters import METHODS, parsed
 from tests.cli.outcomes import error, invoke, misuse, report, said
 
 OPTIONS = {
@@ -53,6 +54,10 @@ def test_cluster_save_and_predict(name: str, blobs: pl.DataFrame) -> None:
         assert pl.read_csv("next.csv")["cluster"].reverse().equals(written["cluster"])
     else:
         assert "cannot place new rows" in error(result)
+
+
+def test_every_way_to_choose_k_is_offered() -> None:
+    assert METHODS == selection.METHODS
 
 
 def test_help_comes_from_the_estimator() -> None:
