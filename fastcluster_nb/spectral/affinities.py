@@ -16,6 +16,7 @@ from fastcluster_kernels.arrays import Array, Matrix
 from fastcluster_kernels.density import kth_least
 from fastcluster_kernels.graphs import Graph, decay, symmetrised
 from fastcluster_kernels.inputs import as_matrix, check_magnitude
+from fastcluster_kernels.placement import to_host
 
 from ..memory import check_room
 from ..neighbourhoods import Measure
@@ -35,7 +36,7 @@ def neighbour_affinities(X: Matrix, n_neighbors: int, *, precomputed: bool) -> M
     check_room(80 * n * n_neighbors, f"A graph of {n:,} × {n_neighbors:,} neighbours", "Lower n_neighbors.")
     measure = Measure("precomputed" if precomputed else "euclidean", {})
     # As queries, the rows of a sparse matrix of distances have just the neighbours that it stores.
-    nearest, distances = measure.neighbourhoods(X, X if precomputed else None).nearest(n_neighbors)
+    nearest, distances = map(to_host, measure.neighbourhoods(X, X if precomputed else None).nearest(n_neighbors))
     if np.isinf(distances[:, -1]).any():
         raise ValueError(f"Row {distances[:, -1].argmax()} has fewer than n_neighbors={n_neighbors} finite distances.")
     nearest.sort(axis=1)
@@ -57,9 +58,10 @@ def decaying_affinities(X: Matrix, kernel: str, gamma: float | None) -> tuple[Ar
 
 
 def _rate_from_neighbours(distances: Array) -> float:
-    """The gamma that leaves nine rows in ten an affinity of at least 1 / e to their ⌈ln n⌉ nearest other points.
+    """A gamma that ties all rows but outliers to their ⌈ln n⌉ nearest others, as von Luxburg (2007) suggests.
 
-    Von Luxburg (2007) suggests that many neighbours. Copies of a row are not among them.
+    Nine rows in ten get affinities of at least 1 / e with those, or 99 in 100 get 1 / e⁴: whichever is narrower.
+    Copies of a row are not among its neighbours.
     """
     n = len(distances)
     k = math.ceil(math.log(n))
@@ -68,7 +70,7 @@ def _rate_from_neighbours(distances: Array) -> float:
     for some in np.array_split(crowded, len(crowded) * n // BLOCK_SIZE + 1) if len(crowded) else ():
         block = distances[some]
         reaches[some] = kth_least(np.where(block > 0, block, block.max(axis=1, keepdims=True)), k)
-    reach = float(np.quantile(reaches, 0.9, method="lower"))
+    reach = float(min(np.quantile(reaches, [0.9, 0.99], method="lower") / [1, 4]))
     return 1 / max(reach, 1e-308) if reach else 1.0
 
 
@@ -82,8 +84,10 @@ def kernel_affinities(X: Matrix, kernel: str | Callable[..., float], options: di
 def borrowed_graph(matrix: Array) -> Iterator[Graph]:
     """The graph of `decaying_affinities`, without a copy: the diagonal is cleared for as long as it is in use."""
     np.fill_diagonal(matrix, 0)
-    yield Graph.of(matrix)
-    np.fill_diagonal(matrix, 1)
+    try:
+        yield Graph.of(matrix)
+    finally:
+        np.fill_diagonal(matrix, 1)
 
 
 def sparse_graph(matrix: Matrix) -> Graph:
@@ -94,14 +98,14 @@ def sparse_graph(matrix: Matrix) -> Graph:
 
 def checked_graph(matrix: Matrix, *, clip: bool) -> Graph:
     """The graph of any square matrix, in a copy. Negative affinities are refused, or with `clip` count as 0."""
-    as_matrix(matrix, "The affinity matrix")
+    as_matrix(matrix, "The affinity matrix")  # Only to check sparse indices.
     values = matrix.data if issparse(matrix) else matrix
     least, greatest = float(values.min(initial=0)), float(values.max(initial=0))
     check_magnitude(np.maximum(-least, greatest), "The affinity matrix", np.inf)
     if least < 0 and not clip:
         raise ValueError("Negative values in data passed as affinities: clip or shift them to be at least 0.")
     if least < 0:
-        warnings.warn("The kernel gives negative affinities, which count as 0.", stacklevel=4)
+        warnings.warn("The kernel gives negative affinities, which count as 0.", stacklevel=5)
     unit = math.ldexp(0.5, math.frexp(max(greatest, 1e-300))[1])  # So that no sum overflows, and no digit changes.
     if issparse(matrix):
         scaled = csr_array(matrix, dtype=np.float64) / unit
@@ -112,5 +116,5 @@ def checked_graph(matrix: Matrix, *, clip: bool) -> Graph:
         np.fill_diagonal(weights, 0)
         graph = Graph.of(np.maximum(weights, 0, out=weights) if least < 0 else weights)
     if skew > 1e-5:
-        warnings.warn("The affinity matrix is not symmetric, so it is averaged with its transpose.", stacklevel=4)
+        warnings.warn("The affinity matrix is not symmetric, so it is averaged with its transpose.", stacklevel=5)
     return graph

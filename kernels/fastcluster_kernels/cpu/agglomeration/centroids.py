@@ -6,19 +6,25 @@ import numpy as np
 
 from ...arrays import Array
 from ...metrics import Metric
+from .. import pool
 from ..compiler import kernel
-from ..disjoint_sets import find
 from ..neighbours.geometry import Geometry
 from ..neighbours.tree import Tree
+from ..pairwise import pairwise
 from ..points import Points
+from ..pool import claimed
 from ..scan import extremes
 from ..simd import at
 from .closest_pairs import merge_closest_pairs
-from .clusters import UNKNOWN, Clusters
+from .clusters import Clusters
 from .journal import Journal
 from .moving_tree import MovingTree
+from .mutual_pairs import merge_mutual_pairs
 from .partners import find_partners
 from .rules import METHODS
+from .triangle import Triangle
+
+_SQUARED = Metric("sqeuclidean")
 
 
 class Centroids:
@@ -30,23 +36,29 @@ class Centroids:
     def __len__(self) -> int:
         return len(self._clusters.sizes)
 
+    def suit_a_matrix(self) -> bool:
+        """Whether their distances take 34 MB at most, or about what the centroids do, and less time than trees."""
+        m, d = self._clusters.centres.shape
+        return bool(m <= min(max(2048, 4 * d), 100 * 1.5 ** min(d, 24)))
+
     def worth_a_pass(self, n_searches: int) -> bool:
         """Whether so many searches would take longer one at a time than together, with a new tree built for them."""
         m, d = self._clusters.centres.shape
         one_search = min(400 * 1.5 ** min(d, 24), m * (2 + d / 8))
         return bool(n_searches * one_search > m * (150 + 20 * d) + 2e6 + (2e5 * d if d > 12 else 0))
 
-    def find_partners(self) -> Array:
-        """Give every cluster its cheapest partner, and return an order that keeps neighbours together."""
+    def find_partners(self) -> None:
+        """Give every cluster its cheapest partner."""
         points, geometry, tree = self._index()
-        find_partners(self._clusters, geometry.space(tree, tree, points))
-        return tree.order
+        find_partners(self._clusters, geometry.space(tree, tree, points), 1)
 
     def merge_mutual_pairs(self) -> int:
-        """Merge all the clusters that are each other's cheapest partners, and return how many merges that made."""
-        before, order = len(self), self.find_partners()
-        _merge_mutual(self._clusters, np.arange(before), np.zeros(before, bool), self._journal)
-        self._clusters = self._clusters.select(order[self._clusters.sizes[order] > 0])
+        """Merge the clusters that are each other's cheapest partners, and return how many merges that made."""
+        (points, geometry, tree), clusters, before = self._index(), self._clusters, len(self)
+        # The more features, the more clusters share a partner, and the more it costs to search for another.
+        k = min(max(3, points.n_features), 8, before - 1)
+        merge_mutual_pairs(clusters, find_partners(clusters, geometry.space(tree, tree, points), k), self._journal)
+        self._clusters = clusters.select(tree.order[clusters.sizes[tree.order] > 0])
         return before - len(self)
 
     def merge_closest_pairs(self, n_merges: int) -> Iterator[None]:
@@ -58,26 +70,27 @@ class Centroids:
         yield from merge_closest_pairs(layout, self._journal, n_merges)
         self._clusters = clusters.select(np.flatnonzero(clusters.sizes))
 
+    def as_matrix(self) -> tuple[Triangle, Array, Array]:
+        """The height at which each pair would merge, and the clusters' names and sizes."""
+        points, rests = self._points(), self._clusters.rests
+        squares, errors = pairwise(points, points, _SQUARED), np.einsum("ij,ij->i", rests, rests)
+        pool.run(_to_heights, len(self), 3 * squares.size, self._clusters, errors, squares)
+        return Triangle.of(squares, len(self)), self._clusters.names, self._clusters.sizes
+
+    def _points(self) -> Points:
+        return Points.of(self._clusters.centres, None, extremes(self._clusters.centres), spherical=False)
+
     def _index(self) -> tuple[Points, Geometry, Tree]:
-        centres = self._clusters.centres
-        points = Points.of(centres, None, extremes(centres), spherical=False)
-        geometry = Geometry(points, Metric("sqeuclidean"), None, direct=False)
+        points = self._points()
+        geometry = Geometry(points, _SQUARED, None, direct=False)
         return points, geometry, geometry.tree(points)
 
 
 @kernel
-def _merge_mutual(clusters: Clusters, parents: Array, changed: Array, journal: Journal) -> None:
-    """Clusters that coincide merge too, however many they are."""
-    sizes, partners, costs = clusters.sizes, clusters.partners, clusters.costs
-    for i in range(len(sizes)):
-        if at(partners, at(partners, i)) == i or at(costs, i) == 0:
-            a, b = find(parents, i), find(parents, at(partners, i))
-            if a != b:
-                journal.enter_merge(clusters.method, at(clusters.names, a), at(clusters.names, b), at(costs, i))
-                if at(sizes, b) > at(sizes, a):
-                    a, b = b, a
-                clusters.absorb(a, b)
-                parents[b], changed[a], changed[b] = a, True, True
-    for i in range(len(sizes)):
-        if changed[i] or changed[at(partners, i)]:
-            partners[i] = UNKNOWN
+def _to_heights(tickets: Array, clusters: Clusters, errors: Array, squares: Array) -> None:
+    """From squared distances between `centres`. Where the rests could reach their 14th digit, the pair is redone."""
+    for a in claimed(tickets):
+        for b in range(a + 1, len(squares)):
+            squared = at(squares, (a, b))
+            is_good = squared * 1e-28 >= at(errors, a) + at(errors, b)
+            squares[a, b] = np.sqrt(squared * clusters.factor_for(a, b) if is_good else clusters.cost_between(a, b))

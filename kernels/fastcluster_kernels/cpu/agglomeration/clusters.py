@@ -55,8 +55,13 @@ class Clusters(NamedTuple):
         for j in range(d & ~7, d):
             gap = (at(centres, a * d + j) - at(centres, b * d + j)) + (at(rests, a * d + j) - at(rests, b * d + j))
             squared += gap * gap
+        return squared * self.factor_for(a, b)
+
+    @inline
+    def factor_for(self, a: int, b: int) -> float:
+        """What turns a squared distance into a cost."""
         p, q = at(self.sizes, a), at(self.sizes, b)
-        return squared * (2 * p * q / (p + q) if self.method == WARD else 1.0)
+        return float(2 * p * q / (p + q) if self.method == WARD else 1.0)
 
     @inline
     def slack_of(self, a: int) -> float:
@@ -75,6 +80,12 @@ class Clusters(NamedTuple):
             gap = (at(centres, (b, j)) - centre) + (at(rests, (b, j)) - rest)
             centres[a, j], rests[a, j] = add_exactly(centre, 0.0, rest + gap * share)
         self.sizes[a], self.sizes[b] = self.sizes[a] + self.sizes[b], 0
+
+
+@inline
+def is_better(a: int, b: int, cost: float, partner: int, best: float) -> bool:
+    """Of equal partners, a takes the one whose number shares most leading bits with its own: a lattice pairs off."""
+    return cost < best or (cost == best and a ^ b < a ^ partner)
 
 
 @inline
