@@ -27,7 +27,10 @@ def reported() -> Iterator[None]:
         except RuntimeError as error:
             if str(error) == "Query interrupted":  # how DuckDB passes on Ctrl-C
                 raise KeyboardInterrupt from error
-            raise
+            if not str(error).startswith("backend="):  # how the engine says that there is no GPU
+                raise
+            _say(f"Error: {error}")
+            raise typer.Exit(1) from error
 
 
 def _say(message: str) -> None:

@@ -194,3 +194,9 @@ def test_backend_and_threads_reach_the_engine(monkeypatch: pytest.MonkeyPatch) -
     monkeypatch.setattr(fastcluster_nb.KMeans, "fit", lambda *args: (seen.append(get_config()), fit(*args))[1])
     report("kmeans in.csv --backend cpu --threads 1")
     assert seen == [{"backend": "cpu", "n_threads": 1}]
+
+
+@pytest.mark.usefixtures("blobs")
+def test_a_gpu_is_used_or_refused_in_one_line() -> None:
+    result = invoke("kmeans in.csv -k 3 --backend gpu")
+    assert "backend='gpu' was asked for" in error(result) if result.exit_code else said(result, "Clusters") == "3"
