@@ -30,7 +30,7 @@ _WORTH_RESTARTS = 100_000  # Up to so many rows, the default estimators take the
 
 
 class Selection(NamedTuple):
-    """`scores` has one for each of `k_values`: NaN where a fit found too few clusters to score.
+    """`scores` has one for each of `k_values`: NaN where a fit did not find that many clusters.
 
     `sample_size` is None unless the scores are those of a sample of that many rows.
     """
@@ -100,7 +100,7 @@ def select_k(
                 models = [each if place == _best(method, counts, scores) else None for place, each in enumerate(models)]
             report("fitting", len(scores), len(counts))
     if np.isnan(scores).all():
-        raise ValueError("No fit found two clusters or more, so there is nothing to score.")
+        raise ValueError("No fit found as many clusters as it was asked for, so there is nothing to score.")
     best = _best(method, counts, scores)
     if hasattr(template, "feature_names_in_"):
         models[best].feature_names_in_ = template.feature_names_in_
@@ -163,7 +163,8 @@ def _scorer(method: str, template: Any, X: Matrix, sample_size: int | None, seed
             return float(model.bic(X))
         if method != "elbow":
             labels = to_host(labels)
-            return float(index(X, labels)) if labels.min() < labels.max() else np.nan
+            k = getattr(model, "n_clusters", None) or model.n_components
+            return float(index(X, labels)) if np.count_nonzero(np.bincount(labels[labels >= 0])) == k else np.nan
         if (loss := getattr(model, "inertia_", getattr(model, "cost_", None))) is None and metric == "precomputed":
             raise ValueError("The SSE of an elbow needs the rows, not their distances: use method='silhouette'.")
         return float(metrics.sse(X, labels) if loss is None else loss)
@@ -175,5 +176,5 @@ def _best(method: str, counts: Array, scores: list[float]) -> int:
     """The first of equals. The elbow is sought in the loss's logarithm, where the first large drops do not hide it."""
     values = np.array(scores)
     if method == "elbow":
-        return knee(counts, np.log(values)) if values.all() else int(values.argmin())
+        return knee(counts, np.log(np.maximum(values, values[values > 0].min() / 2))) if values.any() else 0
     return int(np.nan_to_num(-values if method == "silhouette" else values, nan=np.inf).argmin())

@@ -43,10 +43,11 @@ def test_scores_and_the_best_are_those_of_separate_fits(estimator):
     assert not hasattr(estimator, "n_features_in_")
 
 
+@pytest.mark.filterwarnings("ignore:Number of distinct clusters")
 def test_auto_suits_the_estimator():
     assert select_k(X, range(1, 8), estimator=nb.GaussianMixture(), random_state=0)[::4] == (5, "bic")
     table = np.array(list("abcde"))[TRUTH, None].repeat(4, axis=1)
-    assert select_k(table, range(1, 6), estimator=nb.KModes())[::4] == (5, "elbow")
+    assert select_k(table, range(1, 8), estimator=nb.KModes())[::4] == (5, "elbow")
 
 
 def test_a_sample_is_declared(monkeypatch):
@@ -57,7 +58,8 @@ def test_a_sample_is_declared(monkeypatch):
 
 
 def test_duplicates():
-    assert select_k(col(0, 0, 1, 1, 5, 5), range(1, 6), "elbow", random_state=0).best_k == 3
+    assert select_k(col(0, 0, 4, 4, 9, 9), range(1, 6), "elbow", random_state=0).best_k == 3
+    assert select_k(col(0, 1, 2, 50, 51, 52, 100, 101, 102), range(1, 10), "elbow", random_state=0).best_k == 3
     with pytest.raises(ValueError, match="nothing to score"):
         select_k(np.ones((9, 2)), [2, 3])
 

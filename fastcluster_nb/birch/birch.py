@@ -53,7 +53,7 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Por
     subcluster_labels_ : ndarray of shape (n_subclusters,)
         The cluster of each; −1 is noise.
     labels_ : ndarray of shape (n_samples,)
-        `predict(X)` for the rows of the last call.
+        `predict(X)` for the rows of the last call that had any, as it was then.
     threshold_ : float
         The threshold in force, which `max_subclusters` may have raised.
     root_, dummy_leaf_
@@ -162,7 +162,13 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Por
     def _fit(self, X: Matrix, *, afresh: bool) -> Self:
         self._check_parameters()
         if afresh:  # If this call fails, the old tree must not meet rows of a new width.
-            self.__dict__.pop("_tree", None)
+            for name in (
+                "_tree",
+                "labels_",
+                "threshold_",
+                *(key for key in vars(self) if key.startswith("subcluster_")),
+            ):
+                self.__dict__.pop(name, None)
         X, threshold = float_rows(X, self, reset=afresh), float(self.threshold)
         if afresh:
             tree, dtype = Tree.empty(X.shape[1], int(self.branching_factor)), X.dtype

@@ -106,7 +106,8 @@ class AgglomerativeClustering(ClusterMixin, Portable):  # type: ignore[misc]
 
     def _cut(self, children: Array, heights: Array) -> Self:
         n = len(children) + 1
-        self.n_clusters_ = self.n_clusters or 1 + int(np.count_nonzero(heights >= self.distance_threshold))
+        reached = np.maximum.accumulate(heights) if self.linkage in ("centroid", "median") else heights
+        self.n_clusters_ = int(self.n_clusters or 1 + np.count_nonzero(reached >= self.distance_threshold))
         is_partial = self.connectivity is not None and self._stops_early(n)
         n_merges = n - self.n_clusters_ if is_partial else n - 1
         self.children_ = children[:n_merges]

@@ -129,7 +129,7 @@ def ward_tree(
         if (n_clusters or 1) > n:
             raise ValueError(f"Cannot provide more clusters than samples: {n_clusters} for {n} samples.")
         merges, n_components = structured(rows, connectivity, "ward", silent)
-        n_merges = n - (n_clusters or 1)
+        n_merges = n - int(n_clusters or 1)
         children, heights, parents = merges.children[:n_merges], merges.heights[:n_merges], np.arange(n + n_merges)
         parents[children] = np.arange(n, n + n_merges)[:, None]
     return (children, n_components, n, parents, *([heights] if return_distance else []))

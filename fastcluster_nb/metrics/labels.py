@@ -28,7 +28,8 @@ class Codes(NamedTuple):
 
 def as_labels(labels: ArrayLike, name: str) -> Array:
     """A flat array with no missing label. None is a label like any other."""
-    flat: Array = np.asarray(to_host(labels))
+    has_tuples = isinstance(labels, list) and len(labels) > 0 and isinstance(labels[0], tuple)
+    flat: Array = np.fromiter(labels, object) if has_tuples else np.asarray(to_host(labels))  # type: ignore[arg-type]
     if flat.ndim != 1:
         raise ValueError(f"{name} must be 1D: shape is {flat.shape}")
     if isinstance(labels, list | tuple) and flat.dtype.kind in "fSU" and set(map(type, labels)) not in ({str}, {float}):

@@ -33,9 +33,16 @@ def distances_to(
         )
     if isinstance(metric, Metric):
         check_resolution(prepare(X, metric if metric.is_euclidean else Metric("cosine")).extremes.greatest)
-        return _SparseSquares(X, metric) if metric.is_euclidean else partial(_in_pieces, _tidy(X), metric)
-    if issparse(X) or metric == "nan_euclidean":
+        if metric.is_euclidean:
+            return _SparseSquares(X, metric)
+        tidy = _tidy(X)
+        if metric.name == "manhattan":
+            return lambda rows: metrics.pairwise_distances(_tidy(rows), tidy, "manhattan")
+        return partial(_in_pieces, tidy, partial(pairwise_distances, metric=metric.name, p=metric.p))
+    if metric == "nan_euclidean" or (issparse(X) and callable(metric)):
         return partial(metrics.pairwise_distances, Y=X, metric=metric, **options)
+    if issparse(X):
+        return partial(_in_pieces, _tidy(X), lambda a, b: distances_to(b, metric, options)(a))
     X = X.astype(bool if metric in _BOOLEAN else np.float64, copy=False)
     return lambda rows: cdist(densified(rows).astype(X.dtype), X, metric, **options)
 
@@ -51,14 +58,11 @@ def _tidy(rows: Matrix) -> Matrix:
     return tidy
 
 
-def _in_pieces(X: Matrix, metric: Metric, rows: Matrix) -> Array:
-    if metric.name == "manhattan":
-        return np.asarray(metrics.pairwise_distances(_tidy(rows), X, "manhattan"))
+def _in_pieces(X: Matrix, between: Callable[[Array, Array], Array], rows: Matrix) -> Array:
+    """Sparse rows, made dense a few at a time."""
     step = max(1, BLOCK_SIZE // X.shape[1])
     theirs, ours = ([part[i : i + step] for i in range(0, part.shape[0], step)] for part in (X, _tidy(rows)))
-    return np.block(
-        [[pairwise_distances(a.toarray(), b.toarray(), metric.name, p=metric.p) for b in theirs] for a in ours]
-    )
+    return np.block([[between(a.toarray(), b.toarray()) for b in theirs] for a in ours])
 
 
 class _SparseSquares:

@@ -13,6 +13,7 @@ from fastcluster_kernels.inputs import check_magnitude
 from fastcluster_kernels.metrics import Metric, is_known, resolve
 from fastcluster_kernels.placement import to_host
 
+from ..memory import check_room
 from ..validation import require
 from .blockwise import densified, distances_to
 from .listed import Blocks, Graph, Listed
@@ -38,10 +39,10 @@ class Measure(NamedTuple):
             options.setdefault("p", 2 if p is None else p)
         # These two would otherwise be estimated anew from each block.
         if metric == "seuclidean" and "V" not in options:
-            options["V"] = np.var(to_host(X), axis=0, ddof=1)
+            options["V"] = np.var(_whole(X), axis=0, ddof=1, dtype=np.float64)
         if metric == "mahalanobis" and "VI" not in options:
             options["VI"] = np.linalg.inv(
-                np.atleast_2d(np.cov(to_host(X).T)) if "V" not in options else options.pop("V")
+                np.atleast_2d(np.cov(_whole(X).T)) if "V" not in options else options.pop("V")
             )
         return cls(metric, options)
 
@@ -97,6 +98,12 @@ class Measure(NamedTuple):
         if isinstance(self.metric, str) and is_known(self.metric) and set(self.options) <= {"p"}:
             return resolve(self.metric, **self.options)
         return None
+
+
+def _whole(X: Matrix) -> Array:
+    if issparse(X):
+        check_room(16 * X.shape[0] * X.shape[1], "Estimating this metric from sparse rows", "Pass it in metric_params.")
+    return densified(to_host(X))
 
 
 def check_distances(matrix: Matrix, *, square: bool) -> None:

@@ -31,7 +31,8 @@ def colours(labels: Array) -> Array:
 
 def numbered(labels: Array) -> tuple[Array, Array, Array]:
     """The distinct labels, the colour of each, and each row's place among them. Negative numbers are noise."""
-    is_number = labels.dtype.kind in "iu"
+    is_number = labels.dtype.kind in "iu" or (labels.dtype.kind == "f" and bool((labels % 1 == 0).all()))
+    labels = labels.astype(str) if labels.dtype == object else labels
     names, places = np.unique(np.maximum(labels.astype(np.intp), -1) if is_number else labels, return_inverse=True)
     return names, colours(names if is_number else np.arange(len(names))), places
 

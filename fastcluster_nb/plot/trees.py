@@ -20,7 +20,7 @@ def dendrogram(Z: ArrayLike, *, n_clusters: int | None = None, max_leaves: int =
     merges, n, ax = np.asarray(Z, np.float64), len(labels), axes(ax)
     children, finite = merges[:, :2].astype(np.intp), np.isfinite(merges[:, 2])
     heights = np.append(np.zeros(n), np.where(finite, merges[:, 2], 1.2 * merges[finite, 2].max(initial=0) or 1))
-    first_shown = n + max(0, n - max(max_leaves, n_clusters or 0))
+    first_shown = n + max(0, n - int(max(max_leaves, n_clusters or 0)))
 
     leaves, stack = [], [2 * n - 2]
     while stack:

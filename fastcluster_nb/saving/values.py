@@ -19,6 +19,7 @@ from fastcluster_kernels.placement import to_host
 from .schemas import RECORDS, SCHEMAS, check_state
 
 _PRIVATE_TO_SKLEARN = ("_metadata_request", "_skl_callbacks")
+_GENERATORS = {name: getattr(np.random, name) for name in ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")}
 
 
 def _pandas() -> Any:
@@ -83,7 +84,7 @@ class Encoder:
             return {tags[0]: self._fields(value._asdict())} if tags else {"tuple": self._value(list(value))}  # type: ignore[attr-defined]
         if isinstance(value, dict):
             return {"dict": self._value([list(item) for item in value.items()])}
-        if isinstance(value, np.random.RandomState):
+        if isinstance(value, np.random.RandomState) and value.get_state(legacy=False)["bit_generator"] in _GENERATORS:
             return {"random": self._value(value.get_state(legacy=False))}
         if sparse.issparse(value):
             rows = value.tocsr()
@@ -139,12 +140,9 @@ class Decoder:
 
 
 def _random(state: dict[str, Any]) -> np.random.RandomState:
-    generators = {
-        kind.__name__: kind for kind in (np.random.MT19937, np.random.PCG64, np.random.PCG64DXSM, np.random.SFC64)
-    }
-    if not 0 <= state["state"].get("pos", 0) <= 624:  # NumPy would read outside its key.
+    if not (0 <= state["state"].get("pos", 0) <= 624 and 0 <= state.get("buffer_pos", 0) <= 4):  # NumPy checks neither.
         raise ValueError("a random state has an index out of range.")
-    random = np.random.RandomState(generators[state["bit_generator"]](0))
+    random = np.random.RandomState(_GENERATORS[state["bit_generator"]](0))
     random.set_state(state)
     return random
 

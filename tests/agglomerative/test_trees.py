@@ -4,7 +4,7 @@ from numpy.testing import assert_array_equal
 from scipy.cluster import hierarchy
 from sklearn.metrics import adjusted_rand_score
 
-from fastcluster_nb.hierarchical import cut_tree, linkage
+from fastcluster_nb.hierarchical import AgglomerativeClustering, cut_tree, linkage
 from fastcluster_nb.hierarchical.trees import coefficient
 from tests.samples import col, sample
 
@@ -57,3 +57,9 @@ def test_coefficient():
 def test_bad_input(Z, options, message):
     with pytest.raises(ValueError, match=message):
         cut_tree(Z, **options)
+
+
+def test_a_threshold_undoes_an_inversion_and_narrow_counts_work():
+    model = AgglomerativeClustering(None, distance_threshold=1.9, linkage="centroid")
+    assert model.fit([[0, 0], [2, 0], [1, 1.8]]).n_clusters_ == 3
+    assert AgglomerativeClustering(np.uint8(3)).fit(np.arange(300.0)[:, None]).labels_.max() == 2

@@ -72,7 +72,7 @@ def test_sparse_rows_frames_and_precomputed_distances(path):
         (nb.DBSCAN(1e-9), X),
         (nb.HDBSCAN(metric="cosine"), sparse.csr_matrix(X)),
         (nb.HDBSCAN(metric="precomputed"), D),
-        (nb.KMedoids(2, metric="precomputed", random_state=np.random.RandomState(0)), D),
+        (nb.KMedoids(2, metric="precomputed", random_state=np.random.RandomState(np.random.Philox(0))), D),
         (nb.KMedoids(2, metric="mahalanobis", random_state=np.int64(0)), frame),
         (nb.KMeans(2, random_state=0).set_output(transform="pandas"), frame),
     ]:
