@@ -3,6 +3,7 @@
 import copy
 import ctypes
 import gc
+import math
 import multiprocessing
 import re
 import time
@@ -53,7 +54,9 @@ def prepare(workload_name: str, contender_name: str, problem: Problem) -> None:
 
 def small_slice(problem: Problem) -> Problem:
     n_rows = 500 + 2 * problem.options.get("n_clusters", 0)
-    return replace(problem, X=problem.X[:n_rows].copy())
+    rows = slice(n_rows if problem.X.ndim > 1 else math.comb(n_rows, 2))  # A flat X may be condensed distances.
+    has_labels = problem.Y is not None and problem.Y.shape == problem.X.shape[:1]
+    return replace(problem, X=problem.X[rows].copy(), Y=problem.Y[rows] if has_labels else problem.Y)
 
 
 def answer_and_seconds() -> tuple[Any, float]:

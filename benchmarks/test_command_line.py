@@ -34,6 +34,10 @@ def seconds(command):
     return perf_counter() - start
 
 
+def sum_of_squares(X, labels):
+    return sum(X[labels == c].var(axis=0, dtype=np.float64).sum() * (labels == c).sum() for c in np.unique(labels))
+
+
 def test_help(report):
     best = min(seconds([*COMMAND, "--help"]) for _ in range(5))
     report.start_up.append(StartUp("`fastcluster-nb --help`", best, 0.3))
@@ -43,7 +47,6 @@ def test_help(report):
 def test_file_to_file(suffix, tmp_path, report):
     require("pandas", "pyarrow")
     import pandas as pd
-    from sklearn.metrics import adjusted_rand_score
 
     n, d, k = CASES[suffix]
     source, ours, theirs = (str(tmp_path / f"{name}.{suffix}") for name in ("in", "ours", "theirs"))
@@ -65,6 +68,8 @@ def test_file_to_file(suffix, tmp_path, report):
     command = [*COMMAND, "kmeans", source, "-k", str(k), "-o", ours]
     our_time = min(seconds(command) for _ in range(2))  # The first run may have to compile.
     their_time = seconds([sys.executable, "-c", SCRIPT.format(source=source, output=theirs, k=k, **parts)])
-    assert adjusted_rand_score(read(ours)["cluster"], read(theirs)["cluster"]) > 0.9
+    # Float32 rounding can change a draw of the seeding, so the objectives are compared, and not the labels.
+    X = np.stack(read(source)["embedding"]) if suffix == "parquet" else table.drop(columns=["id", "shop"]).to_numpy()
+    assert sum_of_squares(X, read(ours)["cluster"]) < 1.03 * sum_of_squares(X, read(theirs)["cluster"])
     name = f"`kmeans -k {k}` on {n:,} × {d}, .{suffix} in and out: {their_time / our_time:.1f}× pandas and scikit-learn"
     report.start_up.append(StartUp(name, our_time, their_time / TARGET))

@@ -162,12 +162,7 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Por
     def _fit(self, X: Matrix, *, afresh: bool) -> Self:
         self._check_parameters()
         if afresh:  # If this call fails, the old tree must not meet rows of a new width.
-            for name in (
-                "_tree",
-                "labels_",
-                "threshold_",
-                *(key for key in vars(self) if key.startswith("subcluster_")),
-            ):
+            for name in [key for key in vars(self) if key == "_tree" or key.endswith("_")]:
                 self.__dict__.pop(name, None)
         X, threshold = float_rows(X, self, reset=afresh), float(self.threshold)
         if afresh:
