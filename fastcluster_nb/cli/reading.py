@@ -90,11 +90,14 @@ def _read_json_lines(path: Path) -> Table:
     [(bad,)] = db.execute("SELECT min(rowid) FROM lines WHERE json IS NULL OR NOT starts_with(json, '{')").fetchall()
     if bad is not None:
         raise ValueError(f"Row {bad + 1} of {path.name} is not a JSON object in UTF-8, on one line.")
-    orders = db.execute("SELECT json_keys(json) AS keys FROM lines GROUP BY keys ORDER BY min(rowid)").fetchall()
+    # One line of each structure stands for the rest: merging structures is slow.
+    firsts = "SELECT min(rowid) FROM lines GROUP BY json_structure(json)"
+    db.execute(f"CREATE TABLE shapes AS SELECT rowid AS place, json FROM lines WHERE rowid IN ({firsts})")
+    orders = db.execute("SELECT json_keys(json) FROM shapes ORDER BY place").fetchall()
     names = list(dict.fromkeys(key for (keys,) in orders for key in keys))
     if not names:
         raise ValueError(f"{path.name} has no rows.")
-    structure = json.loads(db.execute("SELECT json_group_structure(json) FROM lines").fetchall()[0][0])
+    structure = json.loads(db.execute("SELECT json_group_structure(json) FROM shapes").fetchall()[0][0])
     types = [_json_kind(structure.get(name) if isinstance(structure, dict) else None) for name in names]
     fields = ", ".join(f"cells[{column + 1}]::{kind} AS c{column}" for column, kind in enumerate(types))
     pointers = ["/" + name.replace("~", "~0").replace("/", "~1") for name in names]
