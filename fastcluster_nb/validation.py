@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils.validation import check_array, validate_data
 
 from fastcluster_kernels.arrays import Matrix
-from fastcluster_kernels.inputs import as_dense
+from fastcluster_kernels.inputs import as_dense, refuse_lazy
 from fastcluster_kernels.placement import on_device
 
 Seed: TypeAlias = int | np.random.RandomState | None
@@ -23,6 +23,7 @@ class ParameterError(ValueError, TypeError):
 
 def float_rows(X: Matrix, estimator: Any = None, *, reset: bool = True, sparse: bool = True) -> Matrix:
     """X as a float array or CSR matrix. An estimator records its features, or with `reset=False` compares them."""
+    refuse_lazy(X, "X")
     if is_ready := on_device(X):
         X = as_dense(X, "X")
     is_ready |= type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype in (np.float64, np.float32)

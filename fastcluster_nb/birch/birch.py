@@ -17,6 +17,7 @@ from fastcluster_kernels.dispatch import follows_data
 from fastcluster_kernels.placement import to_host
 
 from ..hierarchical import AgglomerativeClustering
+from ..parts import Parts, row_by_row, rows_or_parts
 from ..portable import Portable
 from ..progress import progress
 from ..validation import check_flag, check_integer, check_number, check_verbose, float_rows, require
@@ -111,12 +112,14 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Por
         self.fit(X)
         return self.labels_ if self.compute_labels else self.predict(X)
 
+    @row_by_row
     @follows_data
     def predict(self, X: Matrix) -> Array:
         """The cluster of each row's nearest subcluster."""
         check_is_fitted(self)
         return self._labels(float_rows(X, self, reset=False))
 
+    @row_by_row
     @follows_data
     def transform(self, X: Matrix) -> Floats:
         """The distance from each row to each subcluster's centre, of shape (n_samples, n_subclusters)."""
@@ -164,7 +167,7 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Por
         if afresh:  # If this call fails, the old tree must not meet rows of a new width.
             for name in [key for key in vars(self) if key == "_tree" or key.endswith("_")]:
                 self.__dict__.pop(name, None)
-        X, threshold = float_rows(X, self, reset=afresh), float(self.threshold)
+        X, threshold = rows_or_parts(X, self, reset=afresh, on_dask=False), float(self.threshold)
         if afresh:
             tree, dtype = Tree.empty(X.shape[1], int(self.branching_factor)), X.dtype
         else:
@@ -198,7 +201,9 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Por
             labels[dense] = clusterer.fit_predict(centres[dense])
         return labels
 
-    def _labels(self, X: Matrix) -> Array:
+    def _labels(self, X: Matrix | Parts) -> Array:
+        if isinstance(X, Parts):
+            return X.mapped(self._labels).joined(self.subcluster_labels_)
         return np.asarray(self.subcluster_labels_[to_host(nearest_centres(X, self.subcluster_centers_))])
 
     def _check_parameters(self) -> None:

@@ -1,6 +1,7 @@
 """BIRCH (Zhang, Ramakrishnan and Livny, 1996): one pass sums the rows up in bounded memory, and one labels them."""
 
 import sys
+from itertools import chain
 
 import numpy as np
 from scipy.sparse import issparse
@@ -10,6 +11,7 @@ from fastcluster_kernels.arrays import Array, Matrix
 from fastcluster_kernels.cf_tree import Entries, Tree, as_entries
 
 from ..memory import check_room
+from ..parts import Local
 from ..progress import Report
 
 _SHARE_TO_MERGE = 0.25
@@ -20,7 +22,7 @@ _WORTH_CHECKING = 1 << 24  # Bytes.
 def summarise(tree: Tree, X: Matrix, threshold: float, most: int | None, report: Report) -> tuple[Tree, float]:
     """A copy of the tree with the rows of X inserted, and the threshold that keeps it within `most` subclusters."""
     tree, most, n_inserted = _grown(tree, tree.needs), most or sys.maxsize, 0
-    for rows in as_entries(X):
+    for rows in chain.from_iterable(map(as_entries, X if isinstance(X, Local) else [X])):
         done = 0
         while done < len(rows.anchors):
             tree, done = _insert(tree, rows, done, threshold, most)

@@ -12,6 +12,7 @@ from fastcluster_kernels.inputs import as_weights
 from fastcluster_kernels.placement import take_rows, to_host
 
 from ..neighbourhoods import Measure, MetricName, Neighbourhoods
+from ..parts import row_by_row
 from ..progress import Report, progress
 from ..validation import check_integer, check_number, float_rows
 from .base import MetricClusterer
@@ -70,6 +71,7 @@ class DBSCAN(MetricClusterer):
     """
 
     _per_row = ("labels_", "core_sample_indices_", "components_")
+    _predicts_from_labels = True
 
     def __init__(
         self,
@@ -115,6 +117,7 @@ class DBSCAN(MetricClusterer):
         """Fit, and return `labels_`."""
         return self.fit(X, sample_weight=sample_weight).labels_
 
+    @row_by_row
     @follows_data
     def predict(self, X: Matrix) -> Array:
         """Label new rows as border points would be: the lowest cluster with a core point in reach, or -1.

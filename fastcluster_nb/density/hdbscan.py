@@ -13,6 +13,7 @@ from fastcluster_kernels.dispatch import at_most_threads, follows_data
 from fastcluster_kernels.placement import like, take_rows, to_host
 
 from ..neighbourhoods import Measure, MetricName
+from ..parts import row_by_row
 from ..progress import progress
 from ..validation import check_flag, check_integer, check_non_negative, check_number, check_option, float_rows
 from .base import MetricClusterer
@@ -144,6 +145,7 @@ class HDBSCAN(MetricClusterer):
             report("done", 2, 2)
         return self
 
+    @row_by_row
     @follows_data
     def predict(self, X: Matrix) -> Array:
         """Label new rows without refitting: a fitted label, or -1.

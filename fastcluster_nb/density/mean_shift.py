@@ -14,6 +14,7 @@ from fastcluster_kernels.dispatch import Points, as_centres, at_most_threads, fo
 from fastcluster_kernels.inputs import as_dense
 from fastcluster_kernels.placement import to_host
 
+from ..parts import row_by_row
 from ..portable import Portable
 from ..progress import progress
 from ..validation import check_flag, check_integer, check_jobs, check_number, check_option, float_rows
@@ -112,6 +113,7 @@ class MeanShift(ClusterMixin, Portable):  # type: ignore[misc]
             self.labels_ = self._labels(points, cluster_all=self.cluster_all)
         return self
 
+    @row_by_row
     @follows_data
     def predict(self, X: Matrix) -> Array:
         """The cluster of each row, by `assign_labels`. As in scikit-learn, every row gets one."""

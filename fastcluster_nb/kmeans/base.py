@@ -12,16 +12,17 @@ from sklearn.utils.validation import check_array, check_is_fitted
 
 from fastcluster_kernels import pairwise_distances
 from fastcluster_kernels.arrays import Array, Floats, Labels, Matrix
-from fastcluster_kernels.dispatch import Points, as_centres, follows_data, prepare
+from fastcluster_kernels.dispatch import Dataset, Points, as_centres, follows_data, prepare
 from fastcluster_kernels.inputs import check_resolution
 from fastcluster_kernels.metrics import Metric
 from fastcluster_kernels.placement import take_rows, to_host
 
+from ..parts import Parts, dataset, row_by_row, rows_or_parts
 from ..portable import Portable
 from ..progress import Report
 from ..validation import check_integer, check_non_negative, check_option, check_verbose, float_rows, require
 from .partition import inertia
-from .plusplus import plusplus
+from .scalable import seeds
 
 Init: TypeAlias = str | ArrayLike | Callable[..., Matrix]
 
@@ -49,12 +50,14 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
         """Fit, and return the distance from each row to each centre, of shape (n_samples, n_clusters)."""
         return self.fit(X, sample_weight=sample_weight).transform(X)
 
+    @row_by_row
     @follows_data
     def predict(self, X: Matrix) -> Labels:
         """The nearest centre to each row, of shape (n_samples,). A tie goes to the lowest index."""
         points, centres = self._with_centres(X)
         return points.nearest(centres)
 
+    @row_by_row
     @follows_data
     def transform(self, X: Matrix) -> Floats:
         """The distance from each row to each centre, of shape (n_samples, n_clusters)."""
@@ -64,8 +67,9 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
     @follows_data
     def score(self, X: Matrix, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the inertia of X, so that higher is better."""
-        points, centres = self._with_centres(X, sample_weight)
-        return -inertia(points, centres, points.nearest(centres))
+        check_is_fitted(self, "cluster_centers_")
+        data = dataset(rows_or_parts(X, self, reset=False), Metric(self.metric), sample_weight)
+        return -inertia(data, as_centres(self.cluster_centers_, data, name="cluster_centers_"))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "cluster_centers_")
@@ -92,25 +96,25 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
         check_verbose(self.verbose)
         check_non_negative("tol", self.tol)
         check_option("metric", self.metric, ["euclidean", "cosine"])
-        named = isinstance(self.init, str) and self.init in ("k-means++", "random")
+        named = isinstance(self.init, str) and self.init in ("k-means++", "k-means||", "random")
         require(
             "init",
             self.init,
             named or callable(self.init) or self._init_is_array,
-            "'k-means++', 'random', a callable or an array",
+            "'k-means++', 'k-means||', 'random', a callable or an array",
         )
 
     @property
     def _init_is_array(self) -> bool:
         return not isinstance(self.init, str) and (hasattr(self.init, "__len__") or hasattr(self.init, "__array__"))
 
-    def _prepare_fit(self, X: Matrix, sample_weight: ArrayLike | None) -> tuple[Matrix, Points]:
+    def _prepare_fit(self, X: Matrix, sample_weight: ArrayLike | None, *, on_dask: bool) -> tuple[Matrix, Dataset]:
         self._check_parameters()
-        X = float_rows(X, self)
+        X = rows_or_parts(X, self, on_dask=on_dask)
         return X, prepare_to_seed(X, self.n_clusters, self.metric, sample_weight)
 
-    def _tolerance(self, points: Points) -> float:
-        return self.tol * points.mean_variance() if self.tol else 0.0
+    def _tolerance(self, data: Dataset) -> float:
+        return self.tol * data.mean_variance() if self.tol else 0.0
 
     def _n_starts(self, default: int) -> int:
         if self._init_is_array and self.n_init not in ("auto", 1):
@@ -123,47 +127,48 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
         if self._init_is_array:
             return 1
         if self.n_init == "auto":
-            return 1 if self.init == "k-means++" else default
+            return 1 if self.init in ("k-means++", "k-means||") else default
         return int(self.n_init)
 
     def _start(
-        self, X: Matrix, points: Points, random: np.random.RandomState, report: Report, sample_size: int | None = None
+        self, X: Matrix, data: Dataset, random: np.random.RandomState, report: Report, sample_size: int | None = None
     ) -> Array:
         """Initial centres from the rows, or from a sample of them."""
         k, init = int(self.n_clusters), self.init
-        if sample_size is not None and sample_size < len(points):
-            rows = random.randint(0, len(points), sample_size)
-            if not points.eligibility[rows].all():  # Weightless rows would crowd out those that count.
-                rows = random.choice(np.flatnonzero(points.eligibility), sample_size)
-            X, points = take_rows(X, rows) if callable(init) else None, points.take(rows)
+        if sample_size is not None and sample_size < len(data):
+            sample = data.take(rows := random.randint(0, len(data), sample_size))
+            if not sample.eligibility.all():  # Weightless rows would crowd out those that count.
+                eligible = np.flatnonzero(data.per_row(lambda points: points.eligibility > 0, bool))
+                sample = data.take(rows := random.choice(eligible, sample_size))
+            X, data = take_rows(X, rows) if callable(init) else None, sample
 
-        if isinstance(init, str) and init == "k-means++":
-            return points.dense(plusplus(points, k, random, report=report))
+        if isinstance(init, str) and init == "random":
+            return data.dense(data.sample(k, random))
         if isinstance(init, str):
-            chances = points.eligibility / points.eligibility.sum()
-            return points.dense(random.choice(len(points), k, replace=bool(np.count_nonzero(chances) < k), p=chances))
-        given: Any = init(X, k, random_state=random) if callable(init) else init
+            return data.dense(seeds(data, k, random, report, in_few_passes=init == "k-means||"))
+        given: Any = init(X.source if isinstance(X, Parts) else X, k, random_state=random) if callable(init) else init
         centres = check_array(
             given.toarray() if issparse(given) else to_host(given), dtype=np.float64, input_name="init"
         )
         for size, wanted, what in zip(
-            centres.shape, (k, points.n_features), ("clusters", "features of the data"), strict=True
+            centres.shape, (k, data.n_features), ("clusters", "features of the data"), strict=True
         ):
             if size != wanted:
                 raise ValueError(
                     f"The shape of the initial centers {centres.shape} does not match the number of {what} {wanted}."
                 )
-        return as_centres(centres, points, name="init")
+        return as_centres(centres, data, name="init")
 
 
-def prepare_to_seed(X: Matrix, k: int, metric: str, sample_weight: ArrayLike | None) -> Points:
+def prepare_to_seed(X: Matrix | Parts, k: int, metric: str, sample_weight: ArrayLike | None) -> Dataset:
     """Prepare rows that k centres are to be drawn from."""
-    points = prepare(X, Metric(metric), sample_weight)
-    if len(points) < k:
-        raise ValueError(f"n_samples={len(points)} should be >= n_clusters={k}.")
-    check_resolution(points.extremes.greatest)
-    if len(points.given_weights) and points.given_weights.max() * min(1, points.extremes.greatest or 1) ** 2 < 1e-280:
+    data = dataset(X, Metric(metric), sample_weight)
+    if len(data) < k:
+        raise ValueError(f"n_samples={len(data)} should be >= n_clusters={k}.")
+    check_resolution(data.extremes.greatest)
+    heaviest = data.fold(lambda points: float(points.weights.max()), max) if data.is_weighted else 1
+    if data.is_weighted and heaviest * min(1, data.extremes.greatest or 1) ** 2 < 1e-280:
         raise ValueError("sample_weight is so small that weighted distances underflow: rescale it.")
-    if points.spherical and not points.eligibility.any():
+    if data.spherical and not data.fold(lambda points: bool(points.eligibility.any()), max):
         raise ValueError("Every row that has weight is zero, so none has a direction under the cosine metric.")
-    return points
+    return data

@@ -3,17 +3,19 @@
 from collections.abc import Iterator
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
 from fastcluster_kernels.arrays import Matrix
-from fastcluster_kernels.dispatch import Points, follows_data
+from fastcluster_kernels.dispatch import Dataset, follows_data
+from fastcluster_kernels.inputs import is_lazy
 
 from ..progress import progress
 from ..validation import Seed, check_flag, check_option
 from .base import BaseKMeans, Init
 from .lloyd import lloyd
-from .partition import improves, warn_if_fewer
+from .partition import improves, in_use, warn_if_fewer
 
 
 class KMeans(BaseKMeans):
@@ -22,8 +24,10 @@ class KMeans(BaseKMeans):
     Parameters
     ----------
     n_clusters : int, default=8
-    init : {"k-means++", "random"}, array-like of shape (n_clusters, n_features) or callable, default="k-means++"
-        How to start. A callable is called as `init(X, n_clusters, random_state=...)`.
+    init : {"k-means++", "k-means||", "random"}, array-like or callable, default="k-means++"
+        How to start. An array has the shape (n_clusters, n_features), and a callable is called as
+        `init(X, n_clusters, random_state=...)`. "k-means||" differs from "k-means++" only for data on disk, which it
+        seeds in a few passes. On Dask, both mean "k-means||".
     n_init : int or "auto", default="auto"
         The number of starts; the one that ends with the least inertia is kept. "auto" is 10 for
         "random" or a callable, and otherwise 1.
@@ -47,7 +51,7 @@ class KMeans(BaseKMeans):
     cluster_centers_ : ndarray of shape (n_clusters, n_features)
         float32 for float32 input, else float64.
     labels_ : int32 ndarray of shape (n_samples,)
-        Always equal to `predict(X)`.
+        Always equal to `predict(X)`, and lazy for a Dask collection.
     inertia_ : float
         The weighted sum of squared distances to the nearest centre, or under cosine of cosine distances.
     n_iter_ : int
@@ -88,29 +92,29 @@ class KMeans(BaseKMeans):
 
     @follows_data
     def fit(self, X: Matrix, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Cluster X, an array, data frame or sparse matrix of shape (n_samples, n_features). `y` is ignored."""
-        X, points = self._prepare_fit(X, sample_weight)
-        self._fit(X, points, self._tolerance(points))
-        warn_if_fewer(self.labels_, int(self.n_clusters))
+        """Cluster X, of shape (n_samples, n_features): in memory, on disk or on Dask. `y` is ignored."""
+        (rows, data), k = self._prepare_fit(X, sample_weight, on_dask=True), int(self.n_clusters)
+        self._fit(rows, data, self._tolerance(data))
+        warn_if_fewer(data.fold(lambda _, labels: in_use(labels, k), np.logical_or, self.labels_))
+        if is_lazy(X):  # The labels of the fit would keep its rows in the workers' memory.
+            self.labels_ = self.predict(X)
         return self
 
     def _for_each_k(self, X: Matrix, counts: list[int]) -> Iterator[Self]:
         """Fit with each number of clusters, of which the last is the greatest. The rows are prepared once."""
-        X, points = self.set_params(n_clusters=counts[-1])._prepare_fit(X, None)
-        tolerance = self._tolerance(points)
+        X, data = self.set_params(n_clusters=counts[-1])._prepare_fit(X, None, on_dask=False)
+        tolerance = self._tolerance(data)
         for k in counts:
-            self.set_params(n_clusters=k)._fit(X, points, tolerance)
+            self.set_params(n_clusters=k)._fit(X, data, tolerance)
             yield self
 
-    def _fit(self, X: Matrix, points: Points, tolerance: float) -> None:
+    def _fit(self, X: Matrix, data: Dataset, tolerance: float) -> None:
         random, best = check_random_state(self.random_state), None
         with progress("KMeans", self.verbose) as report:
             for _ in range(self._n_starts(default=10)):
-                start = self._start(X, points, random, report)
-                partition, n_iter = lloyd(
-                    points, start, max_iter=int(self.max_iter), tolerance=tolerance, report=report
-                )
-                if best is None or improves(partition, best):
+                start = self._start(X, data, random, report)
+                partition, n_iter = lloyd(data, start, max_iter=int(self.max_iter), tolerance=tolerance, report=report)
+                if best is None or improves(data, partition, best):
                     best, best_n_iter = partition, n_iter
         assert best is not None
         (self.cluster_centers_, self.labels_, self.inertia_), self.n_iter_ = best, best_n_iter

@@ -1,14 +1,17 @@
 """Mini-batch k-means."""
 
+import operator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from fastcluster_kernels.arrays import Array
-from fastcluster_kernels.dispatch import Points
+from fastcluster_kernels.arrays import Array, Labels
+from fastcluster_kernels.dispatch import Dataset, Points
 from fastcluster_kernels.placement import to_host
 
 from ..progress import Report, silent
+from .batches import batches
 from .partition import Partition, as_inertia, inertia, outcasts, rounded
 
 
@@ -65,7 +68,7 @@ class Learner:
 
 
 def minibatch(
-    points: Points,
+    data: Dataset,
     learner: Learner,
     random: np.random.RandomState,
     *,
@@ -76,13 +79,10 @@ def minibatch(
     report: Report = silent,
 ) -> float:
     """Learn from batches drawn by weight until the smoothed loss stalls. Returns that loss, per unit of weight."""
-    cumulative = np.cumsum(points.weights)
-    cumulative /= cumulative[-1]
-    smoothing = min(1.0, 2 * batch_size / (len(points) + 1))
+    smoothing = min(1.0, 2 * batch_size / (len(data) + 1))
     smoothed, best, stalled = 0.0, np.inf, 0
-    for step in range(1, max_steps + 1):
-        rows = cumulative.searchsorted(random.random_sample(batch_size), side="right")
-        loss, shift = learner.learn(points.take(rows, weighted=False), batch_size)
+    for step, batch in zip(range(1, max_steps + 1), batches(data, batch_size, random), strict=False):
+        loss, shift = learner.learn(batch, batch_size)
         report("batches", step, max_steps)
         smoothed = loss / batch_size if step <= 2 else smoothed * (1 - smoothing) + loss / batch_size * smoothing
         if step > 1:  # The first loss judges the seeds, not the learning.
@@ -92,15 +92,19 @@ def minibatch(
     return smoothed
 
 
-def label_all(points: Points, centres: Array, *, revive: bool) -> Partition:
+def label_all(data: Dataset, centres: Array, *, revive: bool) -> Partition:
     """Label every row. With `revive`, a centre that wins no row first moves to one that is badly served."""
     for _ in range(len(centres) + 1):  # A revived centre keeps its row, so each round revives one for good.
-        stored, centres = rounded(points, centres)
-        labels = points.nearest(centres)
-        if not revive or (counts := np.bincount(to_host(labels), points.weights > 0, len(centres))).all():
+        stored, centres = rounded(data, centres)
+        labels = data.per_row(operator.methodcaller("nearest", centres), np.int32)
+        if not revive or (counts := data.fold(partial(_counts, len(centres)), operator.add, labels)).all():
             break
-        rows, clusters = outcasts(points, centres, labels, counts)
+        rows, clusters = outcasts(data, centres, labels, counts)
         if not len(rows):
             break
-        centres[clusters] = points.dense(rows)
-    return Partition(stored, labels, inertia(points, centres, labels))
+        centres[clusters] = data.dense(rows)
+    return Partition(stored, labels, inertia(data, centres, labels))
+
+
+def _counts(k: int, points: Points, labels: Labels) -> Array:
+    return np.bincount(to_host(labels), points.weights > 0, k)

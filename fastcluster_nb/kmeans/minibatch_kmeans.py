@@ -2,18 +2,18 @@
 
 import math
 import warnings
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
 from fastcluster_kernels.arrays import Matrix
-from fastcluster_kernels.dispatch import Points, follows_data
+from fastcluster_kernels.dispatch import Dataset, Points, follows_data
 
 from ..progress import progress, silent
-from ..validation import Seed, check_flag, check_integer, check_non_negative
-from .base import BaseKMeans, Init
+from ..validation import Seed, check_flag, check_integer, check_non_negative, float_rows
+from .base import BaseKMeans, Init, prepare_to_seed
 from .minibatch import Learner, Stream, label_all, minibatch
 from .partition import inertia
 
@@ -89,32 +89,32 @@ class MiniBatchKMeans(BaseKMeans):
 
     @follows_data
     def fit(self, X: Matrix, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Cluster X, an array, data frame or sparse matrix of shape (n_samples, n_features). `y` is ignored."""
-        X, points = self._prepare_fit(X, sample_weight)
-        random, n = check_random_state(self.random_state), len(points)
+        """Cluster X, of shape (n_samples, n_features), in memory or on disk. `y` is ignored."""
+        X, data = self._prepare_fit(X, sample_weight, on_dask=False)
+        random, n = check_random_state(self.random_state), len(data)
         batch_size, init_size = self._sizes(n)
         with progress("MiniBatchKMeans", self.verbose) as report:
-            judges = points.take(random.randint(0, n, init_size))
-            starts = [self._start(X, points, random, report, init_size) for _ in range(self._n_starts(default=3))]
+            judges = data.take(random.randint(0, n, init_size))
+            starts = [self._start(X, data, random, report, init_size) for _ in range(self._n_starts(default=3))]
             if len(starts) > 1:
-                starts.sort(key=lambda centres: inertia(judges, centres, judges.nearest(centres)))
+                starts.sort(key=lambda centres: inertia(judges, centres))
             learner = Learner(
-                points, Stream(starts[0], np.zeros(int(self.n_clusters))), self.reassignment_ratio, random
+                judges, Stream(starts[0], np.zeros(int(self.n_clusters))), self.reassignment_ratio, random
             )
             loss = minibatch(
-                points,
+                data,
                 learner,
                 random,
                 batch_size=batch_size,
                 max_steps=int(self.max_iter) * n // batch_size,
-                tolerance=self._tolerance(points),
+                tolerance=self._tolerance(data),
                 patience=math.inf if self.max_no_improvement is None else self.max_no_improvement,
                 report=report,
             )
-        self._keep(points, learner.stream, random, batch_size, revive=True)
+        self._keep(data, learner.stream, random, batch_size, revive=True)
         self.n_iter_ = math.ceil(self.n_steps_ * batch_size / n)
         if not self.compute_labels:
-            self.inertia_ = loss * float(points.weights.sum())
+            self.inertia_ = loss * data.total_weight()
         return self
 
     @follows_data
@@ -134,7 +134,9 @@ class MiniBatchKMeans(BaseKMeans):
             if not np.array_equal(stream.centres.astype(self.cluster_centers_.dtype), self.cluster_centers_):
                 stream = stream._replace(centres=centres)
         else:
-            X, points = self._prepare_fit(X, sample_weight)
+            self._check_parameters()
+            X = float_rows(X, self)
+            points = cast(Points, prepare_to_seed(X, self.n_clusters, self.metric, sample_weight))
             random, (batch_size, init_size) = check_random_state(self.random_state), self._sizes(len(points))
             stream = Stream(self._start(X, points, random, silent, init_size), np.zeros(int(self.n_clusters)))
         learner = Learner(points, stream, self.reassignment_ratio, random)
@@ -143,14 +145,14 @@ class MiniBatchKMeans(BaseKMeans):
         return self
 
     def _keep(
-        self, points: Points, stream: Stream, random: np.random.RandomState, batch_size: int, *, revive: bool
+        self, data: Dataset, stream: Stream, random: np.random.RandomState, batch_size: int, *, revive: bool
     ) -> None:
         self._stream, self._random, self._batch_size, self.n_steps_ = (stream, random, batch_size, stream.n_steps)
         # Small data is where batches lose clusters, and labelling it to find out costs next to nothing.
-        if self.compute_labels or (revive and len(points) <= max(4 * batch_size, 100 * len(stream.centres))):
-            self.cluster_centers_, self.labels_, self.inertia_ = label_all(points, stream.centres, revive=revive)
+        if self.compute_labels or (revive and len(data) <= max(4 * batch_size, 100 * len(stream.centres))):
+            self.cluster_centers_, self.labels_, self.inertia_ = label_all(data, stream.centres, revive=revive)
         else:
-            self.cluster_centers_ = stream.centres.astype(points.dtype)
+            self.cluster_centers_ = stream.centres.astype(data.dtype)
         if not self.compute_labels and hasattr(self, "labels_"):
             del self.labels_
 

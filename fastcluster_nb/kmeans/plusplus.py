@@ -5,20 +5,20 @@ import math
 import numpy as np
 
 from fastcluster_kernels.arrays import Array
-from fastcluster_kernels.dispatch import Points
+from fastcluster_kernels.dispatch import Dataset
 
 from ..progress import Report, silent
 
 
 def plusplus(
-    points: Points, k: int, random: np.random.RandomState, n_trials: int | None = None, report: Report = silent
+    data: Dataset, k: int, random: np.random.RandomState, n_trials: int | None = None, report: Report = silent
 ) -> Array:
     """Arthur and Vassilvitskii (2007): draw rows by squared distance, and keep the best of a few each time.
 
     Returns the rows' indices. Random numbers are used as scikit-learn uses them.
     """
     n_trials = n_trials or 2 + int(math.log(k))
-    seeding = points.seeding(k, n_trials)
+    seeding = data.seeding(k, n_trials)
     uniforms = np.empty((k, n_trials))
     uniforms[0], uniforms[1:] = random.random_sample(), random.random_sample((k - 1, n_trials))
     while (done := len(seeding.chosen)) < k:

@@ -12,6 +12,7 @@ from fastcluster_kernels.dispatch import as_centres, follows_data, on_cpu, prepa
 from fastcluster_kernels.metrics import Metric
 from fastcluster_kernels.placement import to_host
 
+from ..parts import row_by_row
 from ..validation import float_rows
 
 
@@ -19,6 +20,7 @@ class NearestPrototype(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transfo
     prototypes_: Floats
     prototype_labels_: Array
 
+    @row_by_row
     @follows_data
     def predict(self, X: Matrix) -> Array:
         """The label of each row's nearest prototype, of shape (n_samples,). A tie goes to the lowest index."""
@@ -26,6 +28,7 @@ class NearestPrototype(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transfo
         nearest: Array = to_host(points.nearest(as_centres(self.prototypes_, points, name="prototypes_")))
         return self.prototype_labels_[nearest]
 
+    @row_by_row
     @follows_data
     def transform(self, X: Matrix) -> Floats:
         """The distance from each row to each prototype, of shape (n_samples, n_prototypes)."""

@@ -14,10 +14,11 @@ from fastcluster_kernels.arrays import Array, Floats, Labels, Matrix
 from fastcluster_kernels.dispatch import follows_data, resident
 from fastcluster_kernels.placement import to_host
 
-from ..kmeans.partition import warn_if_fewer
+from ..kmeans.partition import in_use, warn_if_fewer
 from ..neighbourhoods import Measure, MetricName
 from ..neighbourhoods.blockwise import densified
 from ..neighbourhoods.choice import check_distances
+from ..parts import row_by_row
 from ..portable import Portable
 from ..progress import Report, progress, silent
 from ..validation import Seed, check_integer, check_option, check_verbose, float_rows, require
@@ -122,16 +123,18 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         self.cluster_centers_ = None if measure.is_precomputed else densified(data.take(self.medoid_indices_))
         self.labels_, distances = data.nearest(self._medoids())
         self.inertia_ = float(distances.sum())
-        warn_if_fewer(self.labels_, k)
+        warn_if_fewer(in_use(self.labels_, k))
         if self.max_iter and not best.converged:
             warnings.warn("KMedoids stopped before it converged: raise max_iter.", ConvergenceWarning, stacklevel=3)
         return self
 
+    @row_by_row
     @follows_data
     def predict(self, X: Matrix) -> Labels:
         """The nearest medoid to each row; a tie goes to the lowest. Precomputed X has a column per fitted row."""
         return self._queries(X).nearest(self._medoids())[0]
 
+    @row_by_row
     @follows_data
     def transform(self, X: Matrix) -> Floats:
         """The distance from each row to each medoid, of shape (n_samples, n_clusters)."""

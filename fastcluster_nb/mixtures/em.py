@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastcluster_kernels.arrays import Array
-from fastcluster_kernels.dispatch import Points
+from fastcluster_kernels.dispatch import Dataset, Points
 from fastcluster_kernels.gaussians import Gaussians, Moments, factors_of, has_matrices
 
 from ..progress import Report, silent
@@ -39,13 +39,13 @@ class Run(NamedTuple):
 
 
 def em(
-    points: Points, model: Model, family: Family, *, max_iter: int, tol: float, bound: float, report: Report = silent
+    data: Dataset, model: Model, family: Family, *, max_iter: int, tol: float, bound: float, report: Report = silent
 ) -> Run:
     """Dempster, Laird and Rubin (1977): share the rows among the components, refit each to its share, repeat."""
     bounds: list[float] = []
     while len(bounds) < max_iter:
         previous = bound
-        model, bound = refitted(partial(points.moments, model.mixture), model.mixture.means, family)
+        model, bound = refitted(partial(data.moments, model.mixture), model.mixture.means, family)
         bounds.append(bound)
         report("iterating", len(bounds), max_iter)
         if abs(bound - previous) < tol:
@@ -114,10 +114,19 @@ def _whitening(covariances: Array, family: Family) -> Array:
     )
 
 
-def default_floor(points: Points, covariance_type: str) -> Array:
+def default_floor(data: Dataset, covariance_type: str) -> Array:
     """1e-6 × min(1, each feature's variance), and 1e-6 for a constant feature that has a variance to itself."""
-    anchor = points.dense(np.array([points.given_weights.argmax() if len(points.given_weights) else 0]))
-    count, firsts, seconds, _ = points.moments(np.zeros(len(points), np.int32), anchor, "diag")
+    anchor = data.dense(np.array([-data.fold(_heaviest, max)[1] if data.is_weighted else 0]))
+    count, firsts, seconds, _ = data.fold(partial(_moments_about, anchor), Moments.merged)
     variances = (seconds / count - np.square(firsts / count))[0]
     floors, varies = 1e-6 * variances.clip(1e-300, 1), variances > 0
     return np.where(varies, floors, floors[varies].mean() if covariance_type == "spherical" and varies.any() else 1e-6)
+
+
+def _heaviest(points: Points) -> tuple[float, int]:
+    """The greatest weight, and minus the first row that has it."""
+    return float(points.weights.max()), -(points.first_row + int(points.weights.argmax()))
+
+
+def _moments_about(anchor: Array, points: Points) -> Moments:
+    return points.moments(np.zeros(len(points), np.int32), anchor, "diag")

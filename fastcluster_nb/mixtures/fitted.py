@@ -1,6 +1,8 @@
 """All that a Gaussian mixture does once it has parameters."""
 
 import math
+import operator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,12 +14,11 @@ from sklearn.utils.validation import check_is_fitted
 from fastcluster_kernels.arrays import Array, Floats, Matrix
 from fastcluster_kernels.dispatch import Points, follows_data, prepare_dense
 from fastcluster_kernels.gaussians import Gaussians, has_matrices, is_positive_definite
-from fastcluster_kernels.inputs import as_weights
 from fastcluster_kernels.metrics import Metric
-from fastcluster_kernels.placement import like
 
+from ..parts import dataset, row_by_row, rows_or_parts
 from ..portable import Portable
-from ..validation import Seed, float_rows
+from ..validation import Seed
 from .em import Model
 
 
@@ -25,17 +26,20 @@ class FittedMixture(DensityMixin, Portable):  # type: ignore[misc]
     covariance_type: str
     random_state: Seed
 
+    @row_by_row
     @follows_data
     def predict(self, X: Matrix) -> Array:
         """The likeliest component of each row, of shape (n_samples,). A tie goes to the lowest index."""
         return self._points(X).posterior(self._mixture()).labels
 
+    @row_by_row
     @follows_data
     def predict_proba(self, X: Matrix) -> Floats:
         """The probability of each component, of shape (n_samples, n_components)."""
         points = self._points(X)
         return points.posterior(self._mixture(), self._result_type(points)).probabilities
 
+    @row_by_row
     @follows_data
     def score_samples(self, X: Matrix) -> Floats:
         """The logarithm of the density at each row, of shape (n_samples,)."""
@@ -104,11 +108,14 @@ class FittedMixture(DensityMixin, Portable):  # type: ignore[misc]
         return Gaussians.checked(self.covariance_type, weights, means, factors)
 
     def _points(self, X: Matrix) -> Points:
+        return prepare_dense(self._rows(X), Metric("euclidean"))
+
+    def _rows(self, X: Matrix) -> Matrix:
         check_is_fitted(self)
-        X = float_rows(X, self, reset=False, sparse=False)
+        X = rows_or_parts(X, self, reset=False, sparse=False)
         if X.shape[1] != np.shape(self.means_)[1]:
             raise ValueError(f"X has {X.shape[1]} features, but means_ has {np.shape(self.means_)[1]}.")
-        return prepare_dense(X, Metric("euclidean"))
+        return X
 
     def _result_type(self, points: Points) -> np.dtype[Any]:
         return np.result_type(points.dtype, np.asarray(self.means_))
@@ -116,18 +123,18 @@ class FittedMixture(DensityMixin, Portable):  # type: ignore[misc]
     @follows_data
     def _log_likelihood(self, X: Matrix, sample_weight: ArrayLike | None) -> tuple[float, float]:
         """The weighted sum of the log densities, and of the weights."""
-        points = self._points(X)
-        logs = points.posterior(self._mixture()).log_densities
-        if sample_weight is None:
-            return float(logs.sum()), len(points)
-        weights = as_weights(sample_weight, len(points))
-        return float((logs * like(logs, weights)).sum()), float(weights.sum())
+        data = dataset(self._rows(X), Metric("euclidean"), sample_weight)
+        return data.fold(partial(_log_likelihood, self._mixture()), operator.add), data.total_weight()
 
     def _n_parameters(self) -> int:
         k, d = np.shape(self.means_)
         triangle = d * (d + 1) // 2
         spreads = {"full": k * triangle, "tied": triangle, "diag": k * d, "spherical": k}[self.covariance_type]
         return int(spreads + k * d + k - 1)
+
+
+def _log_likelihood(mixture: Gaussians, points: Points) -> float:
+    return points.weighted_sum(points.posterior(mixture).log_densities)
 
 
 def _survive_rounding(spreads: Array, covariance_type: str) -> bool:

@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from fastcluster_kernels.arrays import Array, Matrix
-from fastcluster_kernels.dispatch import Points, follows_data, prepare
+from fastcluster_kernels.dispatch import Dataset, follows_data
 from fastcluster_kernels.gaussians import (
     COVARIANCE_TYPES,
     Gaussians,
@@ -19,11 +19,12 @@ from fastcluster_kernels.gaussians import (
     factors_of_precisions,
     has_matrices,
 )
-from fastcluster_kernels.inputs import as_weights, check_resolution
+from fastcluster_kernels.inputs import check_resolution, is_lazy
 from fastcluster_kernels.metrics import Metric
 
+from ..parts import dataset, rows_or_parts
 from ..progress import Report, progress
-from ..validation import Seed, check_flag, check_integer, check_non_negative, check_option, check_verbose, float_rows
+from ..validation import Seed, check_flag, check_integer, check_non_negative, check_option, check_verbose
 from .em import Family, Model, default_floor, em
 from .fitted import FittedMixture
 from .starts import METHODS, start
@@ -65,7 +66,7 @@ class GaussianMixture(FittedMixture):
         By `covariance_type`, of shape (k, d, d), (d, d), (k, d) or (k,). All five are float32 for float32 input,
         unless it cannot hold them.
     labels_ : ndarray of shape (n_samples,)
-        Always equal to `predict(X)`.
+        Always equal to `predict(X)`, and lazy for a Dask collection.
     converged_ : bool
     n_iter_ : int
     lower_bound_ : float
@@ -114,23 +115,26 @@ class GaussianMixture(FittedMixture):
 
     @follows_data
     def fit(self, X: Matrix, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit to X, a dense array or data frame of shape (n_samples, n_features). `y` is ignored."""
+        """Fit to a dense X of shape (n_samples, n_features): in memory, on disk or on Dask. `y` is ignored."""
         self._check_parameters()
         resumes = self.warm_start and hasattr(self, "converged_")
-        points = self._prepare_fit(float_rows(X, self, reset=not resumes, sparse=False), sample_weight)
+        data = self._prepare_fit(rows_or_parts(X, self, reset=not resumes, sparse=False), sample_weight)
         kind, given = self.covariance_type, self.reg_covar
-        floor = default_floor(points, kind) if given is None else np.full(points.n_features, float(given))
+        floor = default_floor(data, kind) if given is None else np.full(data.n_features, float(given))
         family, random, best = Family(kind, floor), check_random_state(self.random_state), None
         with progress("GaussianMixture", self.verbose) as report:
             for _ in range(1 if resumes else self.n_init):
-                model = self._last_model() if resumes else self._start(points, family, random, report)
+                model = self._last_model() if resumes else self._start(data, family, random, report)
                 bound = self.lower_bound_ if resumes else -np.inf
-                run = em(points, model, family, max_iter=self.max_iter, tol=self.tol, bound=bound, report=report)
+                run = em(data, model, family, max_iter=self.max_iter, tol=self.tol, bound=bound, report=report)
                 if best is None or not run.bounds or run.bounds[-1] > best.bounds[-1]:
                     best = run
         assert best is not None
-        self.labels_ = points.posterior(best.model.mixture).labels
-        self._keep(best.model, points.dtype)
+        mixture = best.model.mixture
+        labels = data.per_row(lambda points: points.posterior(mixture).labels, np.intp)
+        self._keep(best.model, data.dtype)
+        # On Dask, the labels of the fit would keep its rows in the workers' memory.
+        self.labels_ = self.predict(X) if is_lazy(X) else labels
         self.converged_, self.n_iter_, self.lower_bounds_ = best.converged, len(best.bounds), best.bounds
         self.lower_bound_: float = best.bounds[-1] if best.bounds else -np.inf
 
@@ -157,20 +161,19 @@ class GaussianMixture(FittedMixture):
         check_flag("warm_start", self.warm_start)
         check_verbose(self.verbose)
 
-    def _prepare_fit(self, X: Matrix, sample_weight: ArrayLike | None) -> Points:
+    def _prepare_fit(self, X: Matrix, sample_weight: ArrayLike | None) -> Dataset:
         n = X.shape[0]
         if n < max(2, self.n_components):
             raise ValueError(
                 f"Expected n_samples >= n_components but got n_components = {self.n_components}, n_samples = {n}"
                 + (": a mixture needs more than 1 sample." if n == 1 else "")
             )
-        weights = None if sample_weight is None else as_weights(sample_weight, n)
-        points = prepare(X, Metric("euclidean"), None if weights is None else weights / weights.mean())
-        check_resolution(points.extremes.greatest)
-        return points
+        data = dataset(X, Metric("euclidean"), sample_weight, mean_weight_of_1=True)
+        check_resolution(data.extremes.greatest)
+        return data
 
-    def _start(self, points: Points, family: Family, random: np.random.RandomState, report: Report) -> Model:
-        k, d, kind = int(self.n_components), points.n_features, self.covariance_type
+    def _start(self, data: Dataset, family: Family, random: np.random.RandomState, report: Report) -> Model:
+        k, d, kind = int(self.n_components), data.n_features, self.covariance_type
         given: dict[str, Any] = {}
         if self.weights_init is not None:
             given["weights"] = as_proportions(self.weights_init, k)
@@ -182,7 +185,7 @@ class GaussianMixture(FittedMixture):
             covariances = np.linalg.inv(precisions) if has_matrices(kind) else 1 / precisions
         if len(given) == 3:
             return Model(Gaussians(kind, **given), covariances)
-        found = start(points, k, self.init_params, family, random, report)
+        found = start(data, k, self.init_params, family, random, report)
         return Model(found.mixture._replace(**given), covariances if "factors" in given else found.covariances)
 
     def _last_model(self) -> Model:

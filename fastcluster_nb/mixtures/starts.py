@@ -1,49 +1,59 @@
 """Where EM starts. Random numbers are used as scikit-learn uses them."""
 
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
 from fastcluster_kernels.arrays import Array
-from fastcluster_kernels.dispatch import Points
+from fastcluster_kernels.dispatch import Dataset, Points
 from fastcluster_kernels.gaussians import Moments
 
 from ..kmeans.lloyd import lloyd
-from ..kmeans.plusplus import plusplus
+from ..kmeans.scalable import seeds
+from ..parts import Parted
 from ..progress import Report
 from .em import Family, Model, refitted
 
 METHODS = ("kmeans", "k-means++", "random", "random_from_data")
 _DRAWN_AT_ONCE = 1 << 18
+_SHUFFLED_AT_MOST = 1 << 22  # Rows that are not in memory.
 
 
-def start(points: Points, k: int, method: str, family: Family, random: np.random.RandomState, report: Report) -> Model:
+def start(data: Dataset, k: int, method: str, family: Family, random: np.random.RandomState, report: Report) -> Model:
     """A mixture fitted to the clusters of k-means, to random shares, or to one row per component."""
     if method == "kmeans":
-        seeds, tolerance = points.dense(plusplus(points, k, random, report=report)), 1e-4 * points.mean_variance()
-        partition, _ = lloyd(points, seeds, max_iter=300, tolerance=tolerance, report=report)
-        return refitted(partial(points.moments, partition.labels), partition.centres.astype(np.float64), family)[0]
+        centres, tolerance = data.dense(seeds(data, k, random, report)), 1e-4 * data.mean_variance()
+        partition, _ = lloyd(data, centres, max_iter=300, tolerance=tolerance, report=report)
+        return refitted(partial(data.moments, partition.labels), partition.centres.astype(np.float64), family)[0]
     if method == "random":
-        measure = partial(_random_moments, points, random, random.get_state(legacy=False))
-        return refitted(measure, np.tile(points.origin, (k, 1)), family)[0]
+        origin = data.fold(attrgetter("origin"), lambda first, _: first)
+        measure = partial(_random_moments, data, random, random.get_state(legacy=False))
+        return refitted(measure, np.tile(origin, (k, 1)), family)[0]
 
-    rows = plusplus(points, k, random, report=report) if method == "k-means++" else _random_rows(points, k, random)
-    chosen = points.take(rows, weighted=False)
-    model, _ = refitted(partial(chosen.moments, np.arange(k)), points.dense(rows), family)
-    return model
-
-
-def _random_rows(points: Points, k: int, random: np.random.RandomState) -> Array:
-    weights = points.given_weights
-    if not len(weights) or weights.min() == weights.max():
-        return random.choice(len(points), k, replace=False)
-    return random.choice(len(points), k, replace=bool(np.count_nonzero(weights) < k), p=weights / weights.sum())
+    rows = seeds(data, k, random, report) if method == "k-means++" else _random_rows(data, k, random)
+    chosen, everyone = data.take(rows, weighted=False), np.arange(k)
+    return refitted(partial(chosen.moments, everyone), chosen.dense(everyone), family)[0]
 
 
-def _random_moments(points: Points, random: np.random.RandomState, state: Any, anchors: Array, kind: str) -> Moments:
-    """From `state` on, so that a second call draws the same shares."""
+def _random_rows(data: Dataset, k: int, random: np.random.RandomState) -> Array:
+    if isinstance(data, Parted) and len(data) > _SHUFFLED_AT_MOST:
+        return data.sample(k, random)
+    weights = data.per_row(attrgetter("weights"), np.float64) if data.is_weighted else np.ones(1)
+    return random.choice(len(data), k, replace=False) if weights.min() == weights.max() else data.sample(k, random)
+
+
+def _random_moments(data: Dataset, random: np.random.RandomState, state: Any, anchors: Array, kind: str) -> Moments:
+    """From `state` on, so that a second call draws the same shares. On Dask, each block has its own generator."""
     random.set_state(state)
+    is_scattered = isinstance(data, Parted) and not data.blocks.is_local
+    source = int(random.randint(2**31)) if is_scattered else random
+    return data.fold(partial(_drawn_moments, source, anchors, kind), Moments.merged)
+
+
+def _drawn_moments(source: np.random.RandomState | int, anchors: Array, kind: str, points: Points) -> Moments:
+    random = np.random.RandomState([source, *divmod(points.first_row, 2**32)]) if isinstance(source, int) else source
     step, totals = _DRAWN_AT_ONCE // len(anchors) + 1, None
     for first in range(0, len(points), step):
         block = points.take(np.arange(first, min(first + step, len(points))))

@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from fastcluster_kernels.arrays import Array, Labels
 from fastcluster_kernels.dispatch import at_most_threads, on_cpu
 
+from ..parts import row_by_row
 from ..validation import Seed
 from .base import BaseModes, Data
 from .coding import Coding
@@ -93,6 +94,7 @@ class KModes(BaseModes):
         """Fit, and return the cluster of each row, of shape (n_samples,)."""
         return self.fit(X, sample_weight=sample_weight).labels_
 
+    @row_by_row
     @on_cpu
     def predict(self, X: Data) -> Labels:
         """The nearest centre to each row, the lowest on ties. A value that the fit never saw matches nothing."""

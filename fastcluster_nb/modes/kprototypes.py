@@ -12,6 +12,7 @@ from fastcluster_kernels.arrays import Array, Labels
 from fastcluster_kernels.categories import Records
 from fastcluster_kernels.dispatch import at_most_threads, on_cpu
 
+from ..parts import row_by_row
 from ..validation import Seed, check_number, require
 from .base import BaseModes, Data, as_columns, check_dissimilarity
 from .coding import Coding
@@ -123,6 +124,7 @@ class KPrototypes(BaseModes):
         """Fit, and return the cluster of each row, of shape (n_samples,)."""
         return self.fit(X, categorical=categorical, sample_weight=sample_weight).labels_
 
+    @row_by_row
     @on_cpu
     def predict(self, X: Data, categorical: Columns = None) -> Labels:
         """The nearest centre to each row, the lowest on ties. `categorical`, if given, must be that of the fit."""

@@ -34,8 +34,8 @@ def _is_linkage(value: Any, sizes: Sizes) -> bool:
 
 _MEASURE = parts(instance(str), instance(dict), kind=Measure)
 _LABELS, _NOISY_LABELS = indices("n", below="k"), indices("n", below="n", least=-1)
-_CENTRES = {"cluster_centers_": floats("k", "d"), "labels_": _LABELS}
-_MODES = {"cluster_centers_": array("k", "d"), "labels_": _LABELS}
+_CENTRES = {"cluster_centers_": floats("k", "d"), "labels_": optional(_LABELS)}
+_MODES = {"cluster_centers_": array("k", "d"), "labels_": optional(_LABELS)}
 _SPREADS = either(floats("k", "d", "d"), floats("d", "d"), floats("k", "d"), floats("k"))
 _PER_ROW = floats("n", finite=False)
 _HIERARCHY = {"labels_": indices("n", below="n"), "linkage_matrix_": _is_linkage}
@@ -52,7 +52,7 @@ SCHEMAS: dict[str, dict[str, Check]] = {
     "GaussianMixture": {
         "means_": floats("k", "d"),
         "weights_": floats("k", least=0),
-        "labels_": _LABELS,
+        "labels_": optional(_LABELS),
         "covariances_": _SPREADS,
         "precisions_cholesky_": _SPREADS,
         "_originals": instance(dict),

@@ -19,21 +19,26 @@ from .arrays import Array, Matrix
 from .config import config_context, get_config
 from .metrics import Metric
 from .placement import like, on_device, to_device, to_host, why_no_gpu
-from .points import Points
+from .points import Dataset, Extremes, Points
 
 __all__ = [
+    "Dataset",
     "Points",
     "as_centres",
     "at_most_threads",
     "backend",
+    "check_extremes",
     "check_range",
     "check_sums",
+    "extremes_of",
     "following",
     "follows_data",
     "on_cpu",
     "prepare",
+    "prepare_block",
     "prepare_dense",
     "resident",
+    "seeding_share",
 ]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -136,23 +141,53 @@ def prepare(
 ) -> Points:
     """Check rows and put them on a backend, or `beside` others. Every pass that is asked of the result runs there."""
     engine = backend(f"prepare {name}", X if beside is None else beside)
-    matrix = inputs.as_matrix(to_host(X) if engine is _module("cpu") else X, name)
-    if isinstance(matrix, inputs.Csr) and engine.has_repeats(matrix):
-        matrix = inputs.as_matrix(X.tocoo().tocsr(), name)  # That sums them.
+    matrix = _as_matrix(engine, X, name)
     n, d = matrix.shape
     weights = None if sample_weight is None else inputs.as_weights(sample_weight, n)
     if isinstance(matrix, inputs.Csr) and not metric.is_euclidean:
         raise ValueError(f"{name} is sparse, which only euclidean, sqeuclidean and cosine take; got {metric.name}.")
 
-    extremes = engine.extremes(matrix.data if isinstance(matrix, inputs.Csr) else matrix)
-    limit = math.inf
-    if metric.name in ("euclidean", "sqeuclidean"):
-        limit = _squarable(d * (n if weights is None else max(n, weights.sum())))
-    inputs.check_magnitude(extremes.greatest, name, limit)
+    extremes = _extremes(engine, matrix)
+    check_extremes(extremes, metric, d * (n if weights is None else max(n, weights.sum())), name)
     if metric.name == "haversine":
         inputs.check_coordinates(cast(Array, matrix), name)
     points: Points = engine.Points.of(matrix, weights, extremes, spherical=metric.name == "cosine")
     return points
+
+
+def extremes_of(X: Matrix) -> Extremes:
+    """The first look at a block of a larger data set."""
+    engine = backend("extremes", X)
+    return _extremes(engine, _as_matrix(engine, X, "X"))
+
+
+def check_extremes(extremes: Extremes, metric: Metric, n_terms: float, name: str = "X") -> None:
+    """Refuse values that are not finite, or whose squared differences cannot be summed so many times."""
+    squares = metric.name in ("euclidean", "sqeuclidean")
+    inputs.check_magnitude(extremes.greatest, name, _squarable(n_terms) if squares else math.inf)
+
+
+def prepare_block(X: Matrix, weights: Array | None, whole: Extremes, *, spherical: bool) -> Points:
+    """As `prepare`, for a block of a data set whose weights and `whole` extremes have passed their checks."""
+    engine = backend("prepare a block", X)
+    points: Points = engine.Points.of(_as_matrix(engine, X, "X"), weights, whole, spherical=spherical)
+    return points
+
+
+def seeding_share() -> Any:
+    """What one block among many keeps between the passes of k-means++, which run on the CPU."""
+    return _module("cpu").Share()
+
+
+def _as_matrix(engine: ModuleType, X: Matrix, name: str) -> Array | inputs.Csr:
+    matrix = inputs.as_matrix(to_host(X) if engine is _module("cpu") else X, name)
+    if isinstance(matrix, inputs.Csr) and engine.has_repeats(matrix):
+        return inputs.as_matrix(X.tocoo().tocsr(), name)  # That sums them.
+    return matrix
+
+
+def _extremes(engine: ModuleType, matrix: Array | inputs.Csr) -> Extremes:
+    return cast(Extremes, engine.extremes(matrix.data if isinstance(matrix, inputs.Csr) else matrix))
 
 
 def prepare_dense(X: Matrix, metric: Metric, name: str = "X", n_features: int | None = None) -> Points:
@@ -185,7 +220,7 @@ def check_sums(points: Points, metric: Metric) -> None:
         inputs.check_magnitude(points.extremes.greatest, "The input", 1e290 / points.n_features)
 
 
-def as_centres(centres: Matrix, points: Points, *, name: str = "centres") -> Array:
+def as_centres(centres: Matrix, points: Dataset, *, name: str = "centres") -> Array:
     """Check centres, and give them the form that `points` takes."""
     given = inputs.as_dense(to_host(centres), name, points.n_features)
     limit = math.inf if points.spherical else _squarable(points.n_features)

@@ -1,5 +1,6 @@
 """The door to the kernels, which check no bounds: inputs are checked here, and given one layout."""
 
+import sys
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -18,10 +19,27 @@ class Csr(NamedTuple):
     shape: tuple[int, int]
 
 
+def is_lazy(values: Any) -> bool:
+    """Whether this is a Dask collection. One can only come from a Dask that is imported already."""
+    dask = hasattr(type(values), "__dask_graph__") and sys.modules.get("dask")
+    return bool(dask and dask.is_dask_collection(values))
+
+
+def refuse_lazy(values: Any, name: str) -> None:
+    """NumPy would quietly bring all of a Dask collection into this process."""
+    if is_lazy(values):
+        raise TypeError(
+            f"{name} is a Dask collection, but this needs it in memory. If it fits, pass {name}.compute(). Otherwise "
+            "fit on a sample and pass the collection to `predict`, or use KMeans, GaussianMixture, KModes or DBSCAN, "
+            "which fit on Dask."
+        )
+
+
 def as_floats(values: Any, name: str) -> Array:
     """A C-contiguous array of float32, if that is what came in, or of float64. One on a device stays there."""
     if isinstance(values, np.ma.MaskedArray) and values.mask.any():
         raise ValueError(f"{name} has masked values.")
+    refuse_lazy(values, name)
     array = to_device(values) if (is_device := on_device(values)) else np.asarray(values)
     if array.dtype.kind not in "biufO":
         raise ValueError(f"{name} must hold real numbers, got {array.dtype}.")
@@ -56,8 +74,11 @@ def as_dense(X: Matrix, name: str, n_features: int | None = None) -> Array:
     return matrix
 
 
-def as_weights(sample_weight: ArrayLike | None, n: int, *, signed: bool = False) -> Array:
-    """One finite float64 weight per row: not all zero, and none negative unless `signed`."""
+def as_weights(sample_weight: ArrayLike | None, n: int, *, signed: bool = False, first_row: int | None = None) -> Array:
+    """One finite float64 weight per row: not all zero, and none negative unless `signed`.
+
+    With `first_row` they are those of a block that starts there, and may all be zero.
+    """
     if sample_weight is None:
         return np.ones(n)
     given = as_floats(to_host(sample_weight), "sample_weight")
@@ -66,10 +87,15 @@ def as_weights(sample_weight: ArrayLike | None, n: int, *, signed: bool = False)
     weights = np.full(n, given, np.float64)
     check_magnitude(np.abs(weights).max(), "sample_weight", 1e100)
     if weights.min() < 0 and not signed:
-        raise ValueError(f"sample_weight must not be negative, but row {weights.argmin()} has {weights.min()}.")
-    if not weights.any():
-        raise ValueError("sample_weight is all zero: at least one weight must be a non-zero number.")
+        row = (first_row or 0) + weights.argmin()
+        raise ValueError(f"sample_weight must not be negative, but row {row} has {weights.min()}.")
+    check_some_weight(first_row is not None or weights.any())
     return weights if signed else np.where(weights > 0, np.maximum(weights, 1e-300), 0)  # So that 1 / weight is finite.
+
+
+def check_some_weight(has_any: Any) -> None:
+    if not has_any:
+        raise ValueError("sample_weight is all zero: at least one weight must be a non-zero number.")
 
 
 def check_magnitude(greatest: float, name: str, limit: float) -> None:

@@ -4,8 +4,10 @@ Arrays the size of a model, such as centres, go in and out as NumPy. Results wit
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Protocol, Self
+from operator import add, methodcaller
+from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -13,12 +15,31 @@ from numpy.typing import DTypeLike
 from .arrays import Array, Labels
 from .gaussians import Gaussians, Moments, Posterior
 
+Statistic = TypeVar("Statistic")
+
 
 class Extremes(NamedTuple):
     """Of the absolute values: the least that is not zero, and the greatest (NaN if any is)."""
 
     least: float
     greatest: float
+
+    def merged(self, other: "Extremes") -> "Extremes":
+        return Extremes(min(self.least, other.least), float(np.maximum(self.greatest, other.greatest)))
+
+
+class Spread(NamedTuple):
+    """Of n rows, unweighted: their mean, and the sum of their squared distances from it."""
+
+    n: int
+    mean: Array
+    squares: float
+
+    def merged(self, other: "Spread") -> "Spread":
+        """Chan, Golub and LeVeque's update, in which nothing cancels."""
+        n, gap = self.n + other.n, other.mean - self.mean
+        between = float(np.square(gap).sum()) * (self.n * other.n / n)
+        return Spread(n, self.mean + gap * (other.n / n), self.squares + other.squares + between)
 
 
 class Means(NamedTuple):
@@ -55,11 +76,18 @@ class Totals(Protocol):
     def means(self, previous: Array, *, on_sphere: bool) -> Means:
         """Each cluster's mean, scaled to length 1 if `on_sphere`. One that has none stays at `previous`."""
 
+    def portable(self) -> "Totals":
+        """A compact copy on the host, to send to another process."""
+
+    def merged(self, other: Any) -> "Totals":
+        """With the totals of other rows."""
+
 
 class Assignment(Protocol):
     """Labels and cluster totals for centres that lie no farther out than the rows or the first centres."""
 
-    labels: Labels
+    @property
+    def labels(self) -> Labels: ...
 
     @property
     def totals(self) -> Totals: ...
@@ -75,6 +103,16 @@ class Assignment(Protocol):
         """Put some rows in other clusters, in the totals too."""
 
 
+class Resumable(Assignment, Protocol):
+    """The assignment of a block that does not stay in memory between passes."""
+
+    def suspend(self) -> None:
+        """Let go of the rows, and keep only what spares work in the next pass."""
+
+    def resume(self, points: Any) -> None:
+        """Go on with the same rows, prepared again."""
+
+
 class Seeding(Protocol):
     """A growing set of centres, all of them rows. The first is drawn by weight alone."""
 
@@ -88,18 +126,84 @@ class Seeding(Protocol):
         """
 
 
-class Points(ABC):
-    """Checked rows and their weights. Centres are C-contiguous float64, and of length 1 if `spherical`."""
+class Dataset(ABC):
+    """Checked rows and their weights, in one block or many: all that an iterative algorithm may rely on.
 
-    backend: ClassVar[str]
+    Centres are C-contiguous float64, and of length 1 if `spherical`.
+    """
+
     dtype: np.dtype[Any]
     spherical: bool
 
-    def __init__(self, shape: tuple[int, ...], weights: Array, extremes: Extremes) -> None:
-        (self._n, self.n_features), self.given_weights, self.extremes = shape, weights, extremes
+    def __init__(self, shape: tuple[int, ...], extremes: Extremes, *, is_weighted: bool) -> None:
+        (self._n, self.n_features), self.extremes, self.is_weighted = shape, extremes, is_weighted
 
     def __len__(self) -> int:
         return self._n
+
+    @abstractmethod
+    def fold(
+        self, measure: Callable[..., Statistic], merge: Callable[[Statistic, Statistic], Statistic], *per_row: Array
+    ) -> Statistic:
+        """Merge, in row order, `measure(points, *values)` of each block and its stretch of the `per_row` arrays."""
+
+    @abstractmethod
+    def per_row(self, function: Callable[["Points"], Array], dtype: DTypeLike) -> Array:
+        """Join the value per row, of this type, that a function gives for each block."""
+
+    @abstractmethod
+    def take(self, indices: Array, *, weighted: bool = True) -> "Points":
+        """Some of the rows, with or without their weights."""
+
+    @abstractmethod
+    def dense(self, indices: Array) -> Array:
+        """Some of the rows, as centres."""
+
+    @abstractmethod
+    def sample(self, k: int, random: np.random.RandomState) -> Array:
+        """The numbers of k rows, drawn by their eligibility. They differ if enough rows have any."""
+
+    @abstractmethod
+    def assignment(self, centres: Array, *, passes: int) -> Assignment:
+        """Start assigning rows and averaging them, from these centres on, at most `passes` times."""
+
+    @abstractmethod
+    def seeding(self, k: int, n_trials: int) -> Seeding:
+        """Start choosing k centres among the rows, trying `n_trials` at a time."""
+
+    @abstractmethod
+    def moments(self, source: Gaussians | Array, anchors: Array, covariance_type: str) -> Moments:
+        """Of dense rows about k anchors, shared among them by a mixture, by labels, or by an n × k matrix."""
+
+    def total_weight(self) -> float:
+        return self.fold(lambda points: float(points.weights.sum()), add) if self.is_weighted else float(self._n)
+
+    def mean_variance(self) -> float:
+        """The unweighted variance of a feature, on average."""
+        return self.fold(methodcaller("spread"), Spread.merged).squares / (self._n * self.n_features)
+
+
+class Points(Dataset):
+    """One block of rows, in a backend's memory. `first_row` is its place in a larger data set."""
+
+    backend: ClassVar[str]
+    first_row = 0
+
+    def __init__(self, shape: tuple[int, ...], weights: Array, extremes: Extremes) -> None:
+        super().__init__(shape, extremes, is_weighted=len(weights) > 0)
+        self.given_weights = weights
+
+    def fold(
+        self, measure: Callable[..., Statistic], merge: Callable[[Statistic, Statistic], Statistic], *per_row: Array
+    ) -> Statistic:
+        return measure(self, *per_row)
+
+    def per_row(self, function: Callable[["Points"], Array], dtype: DTypeLike) -> Array:
+        return function(self)
+
+    def sample(self, k: int, random: np.random.RandomState) -> Array:
+        chances = self.eligibility / self.eligibility.sum()
+        return random.choice(self._n, k, replace=bool(np.count_nonzero(chances) < k), p=chances)
 
     @cached_property
     def weights(self) -> Array:
@@ -119,7 +223,6 @@ class Points(ABC):
         return np.asarray(inliers.sum(axis=0) / len(inliers))
 
     def take(self, indices: Array, *, weighted: bool = True) -> Self:
-        """Some of the rows, with or without their weights."""
         weights = self.given_weights[indices] if weighted and len(self.given_weights) else np.empty(0)
         taken = self._taken(indices, weights)
         taken.origin = self.origin
@@ -130,10 +233,6 @@ class Points(ABC):
 
     @abstractmethod
     def _have_directions(self) -> Array: ...
-
-    @abstractmethod
-    def dense(self, indices: Array) -> Array:
-        """Some of the rows, as centres."""
 
     @abstractmethod
     def nearest(self, centres: Array) -> Labels:
@@ -148,24 +247,15 @@ class Points(ABC):
         """Of a value per row."""
 
     @abstractmethod
-    def mean_variance(self) -> float:
-        """The unweighted variance of a feature, on average."""
+    def spread(self) -> Spread: ...
 
     @abstractmethod
-    def assignment(self, centres: Array, *, passes: int) -> Assignment:
-        """Start assigning rows and averaging them, from these centres on, at most `passes` times."""
-
-    @abstractmethod
-    def seeding(self, k: int, n_trials: int) -> Seeding:
-        """Start choosing k centres among the rows, trying `n_trials` at a time."""
+    def assignment(self, centres: Array, *, passes: int, room: int | None = None) -> Resumable:
+        """`room` limits the bytes per row that are kept between passes, beyond the labels."""
 
     @abstractmethod
     def totals(self, k: int) -> Totals:
         """Start empty sums for k clusters, of these rows or of some that are taken from them."""
-
-    @abstractmethod
-    def moments(self, source: Gaussians | Array, anchors: Array, covariance_type: str) -> Moments:
-        """Of dense rows about k anchors, shared among them by a mixture, by labels, or by an n × k matrix."""
 
     @abstractmethod
     def posterior(self, mixture: Gaussians, probabilities: DTypeLike | None = None) -> Posterior:

@@ -4,5 +4,6 @@ from .pairwise import least_distances, pairwise
 from .points import Points
 from .pool import allowed_threads
 from .scan import extremes, has_repeats
+from .seeding import Share
 
-__all__ = ["Points", "allowed_threads", "extremes", "has_repeats", "least_distances", "pairwise"]
+__all__ = ["Points", "Share", "allowed_threads", "extremes", "has_repeats", "least_distances", "pairwise"]

@@ -10,7 +10,7 @@ from .. import points
 from ..arrays import Array, Labels
 from ..gaussians import Gaussians, Moments, Posterior
 from ..inputs import Csr
-from ..points import Extremes
+from ..points import Extremes, Spread
 from . import mixtures, pool
 from .assignment import Assignment, nearest
 from .compiler import kernel
@@ -85,15 +85,15 @@ class Points(points.Points):
     def weighted_sum(self, values: Array) -> float:
         return float((values * self.given_weights if len(self.given_weights) else values).sum())
 
-    def mean_variance(self) -> float:
+    def spread(self) -> Spread:
         n, d = self._n, self.n_features
         sums = np.zeros((min(64, pool.blocks(n, 16 * _BLOCK)), 2, d + 3))
         pool.run(_sum_rows, len(sums), n * self.direct_cost, self.rows, n, sums)
         mean = sums.sum(axis=(0, 1))[None, :d] / n
-        return float(self.squared_distances(mean, np.zeros(n, np.int32)).sum()) / (n * d)
+        return Spread(n, mean[0], float(self.squared_distances(mean, np.zeros(n, np.int32)).sum()))
 
-    def assignment(self, centres: Array, *, passes: int) -> Assignment:
-        return Assignment(self, centres, passes)
+    def assignment(self, centres: Array, *, passes: int, room: int | None = None) -> Assignment:
+        return Assignment(self, centres, passes, room)
 
     def seeding(self, k: int, n_trials: int) -> Seeding:
         return Seeding(self, k, n_trials)

@@ -85,14 +85,29 @@ class Totals:
     def clear(self) -> None:
         self._sums[...] = 0
 
-    def restart(self, clusters: Array, centres: Array, weights: Array) -> None:
+    def restart(self, clusters: Array, centres: Array, weights: Array, counts: Array | int = 1) -> None:
         self._sums[:, clusters] = 0
         self._sums[0, clusters, 0, : centres.shape[1]] = centres * weights[:, None]
-        self._sums[0, clusters, 0, _WEIGHT], self._sums[0, clusters, 0, _COUNT] = weights, weights > 0
+        self._sums[0, clusters, 0, _WEIGHT], self._sums[0, clusters, 0, _COUNT] = weights, (weights > 0) * counts
 
     def means(self, previous: Array, *, on_sphere: bool) -> Means:
         centres = np.empty_like(previous)
         return Means(centres, *average(self._sums, on_sphere, previous, centres, np.empty(len(centres))))
+
+    def portable(self) -> Totals:
+        return self._in_one_stripe(self._sums)
+
+    def merged(self, other: Totals) -> Totals:
+        return self._in_one_stripe(np.concatenate([self._sums, other._sums]))
+
+    @property
+    def nbytes(self) -> int:
+        return self._sums.nbytes
+
+    def _in_one_stripe(self, sums: Array) -> Totals:
+        totals = Totals(0, sums.shape[3] - 2, sums.shape[1])
+        _merge_stripes(np.require(sums, requirements=["A", "W"]), totals._sums[0])
+        return totals
 
 
 @inline
@@ -195,6 +210,16 @@ def _merged(sums: Array, c: int, j: int, count: int) -> tuple[Vector, Vector]:
         error += load_first(sums, (stripe, c, 1, j), 8, count)
         value, error = add_exactly(value, error, load_first(sums, (stripe, c, 0, j), 8, count))
     return value, error
+
+
+@kernel
+def _merge_stripes(sums: Array, out: Array) -> None:
+    width = sums.shape[3]
+    for c in range(len(out)):
+        for j in range(0, width, 8):
+            value, error = _merged(sums, c, j, width - j)
+            store_first(out, (c, 0, j), value, width - j)
+            store_first(out, (c, 1, j), error, width - j)
 
 
 @kernel

@@ -64,3 +64,9 @@ class Assignment:
             points.gathered(indices), cut(points.device_weights, indices), self.labels[indices], labels
         )
         self.labels[indices] = labels
+
+    def suspend(self) -> None:
+        del self._points
+
+    def resume(self, points: Points) -> None:
+        self._points = points

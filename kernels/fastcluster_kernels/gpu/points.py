@@ -12,7 +12,7 @@ from .. import points
 from ..arrays import Array, Labels
 from ..gaussians import Gaussians, Moments, Posterior
 from ..placement import on_device, take_rows, to_device
-from ..points import Extremes
+from ..points import Extremes, Spread
 from . import mixtures
 from .assignment import Assignment, Screen
 from .device import Kernel, free_bytes
@@ -101,14 +101,14 @@ class Points(points.Points):
     def weighted_sum(self, values: Array) -> float:
         return float(self.weighted(values).sum())
 
-    def mean_variance(self) -> float:
+    def spread(self) -> Spread:
         totals, labels = self.totals(1), cupy.zeros(self._n, np.int32)
         for span, rows in self.blocks():
             totals.transfer(rows, None, None, labels[span])
         mean = totals.means(self.origin[None], on_sphere=False).centres
-        return float(self.squared_distances(mean, labels).sum()) / (self._n * self.n_features)
+        return Spread(self._n, mean[0], float(self.squared_distances(mean, labels).sum()))
 
-    def assignment(self, centres: Array, *, passes: int) -> Assignment:
+    def assignment(self, centres: Array, *, passes: int, room: int | None = None) -> Assignment:
         return Assignment(self, len(centres))
 
     def seeding(self, k: int, n_trials: int) -> Seeding:

@@ -9,6 +9,7 @@ import cupy
 import numpy as np
 
 from ..arrays import Array, Labels
+from ..cpu import totals as on_host
 from ..points import Means
 from .device import Kernel
 from .rows import Rows, cut, int32s
@@ -67,6 +68,15 @@ class Totals:
         lengths = is_full * (np.sqrt(np.square(means).sum(axis=1)) if on_sphere else 1.0)
         centres = np.divide(means, lengths[:, None], out=previous.copy(), where=lengths[:, None] > 0)
         return Means(centres, float(np.square(centres - previous).sum()), int(np.count_nonzero(~is_full)))
+
+    def portable(self) -> on_host.Totals:
+        means = self._table()[:, :_WEIGHT]
+        totals, full = on_host.Totals(0, means.shape[1], len(means)), np.flatnonzero(self.counts)
+        totals.restart(full, means[full], self.weights[full], self.counts[full])
+        return totals
+
+    def merged(self, other: on_host.Totals) -> on_host.Totals:
+        return self.portable().merged(other)
 
     def _averages(self) -> Array:
         out: Array = cupy.empty(self._bases.shape)

@@ -25,9 +25,17 @@ _GROUP_PAYS = 2.5  # A group is worth its own bound once scoring it costs this m
 _TRIAL_ROWS = 128
 
 
-def plan_search(points: Points, centres: Array, passes: int, *, in_bytes: bool | None = None) -> tuple[Search, float]:
-    """A search for up to `passes` sets of centres, from these on, and the cost of a pass that skips nothing."""
+def plan_search(
+    points: Points, centres: Array, passes: int, *, room: int | None = None, in_bytes: bool | None = None
+) -> tuple[Search, float]:
+    """A search for up to `passes` sets of centres, from these on, and the cost of a pass that skips nothing.
+
+    Bounds take `room` bytes a row at most: by default, a little more than half the row's size.
+    """
     n, k = len(points), len(centres)
+    affordable = min(64, 8 + points.rows.values.nbytes // n // 8 if room is None else room // 4 - 1)
+    if affordable < 1:
+        passes, affordable = 1, 64
     if in_bytes is None:
         in_bytes = points.screens.bytes_may_pay(k * passes) and not _bytes_fail_trial(points, centres)
     screen = points.screens.get(centres, in_bytes=in_bytes)
@@ -37,7 +45,6 @@ def plan_search(points: Points, centres: Array, passes: int, *, in_bytes: bool |
     n_groups = int(k * score / (_GROUP_PAYS * gather))
     if passes == 1:
         n_groups = n_groups // 4 if isinstance(screen, ByteScreen) else 1
-    affordable = min(64, 8 + points.rows.values.nbytes // n // 8)  # Bounds take half the input's size at most.
     size = _round_up(pool.blocks(k, max(1, min(n_groups, affordable))), screen.stride)
     n_groups, order, group_of = pool.blocks(k, size), np.arange(k, dtype=np.int32), np.zeros(k, np.int32)
     if n_groups > 1:
@@ -81,6 +88,12 @@ def reconsidered(search: Search, points: Points, counts: list[tuple[int, int]]) 
     if screen is search.screen:
         return search
     return search._replace(screen=screen, panel=screen.panel(len(search.groups.order)))
+
+
+def resumed(search: Search, points: Points, first_centres: Array, *, in_bytes: bool) -> Search:
+    """The search on its rows prepared anew. The centres that it was planned for give the screen the same units."""
+    screen = points.screens.get(first_centres, in_bytes=in_bytes)
+    return search._replace(rows=points.rows, screen=screen, panel=screen.panel(len(search.groups.order)))
 
 
 def _round_up(n: int, step: int) -> int:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
@@ -12,8 +12,9 @@ from .. import pool
 from ..compiler import kernel
 from ..pool import claimed, run
 from ..rows import Centres, SparseRows, as_exact
+from ..screens import ByteScreen
 from ..totals import Sums, average, transfer
-from .plan import plan_search, reconsidered, search_once
+from .plan import plan_search, reconsidered, resumed, search_once
 from .search import Search, load_centres, reassign
 
 if TYPE_CHECKING:
@@ -51,13 +52,17 @@ class _Room(NamedTuple):
 class Assignment:
     """Keeps bounds, for centres that move a little at a time. Only on a small input does a call take many steps."""
 
-    def __init__(self, points: Points, centres: Array, passes: int) -> None:
-        self._points, (self._search, self._cost) = points, plan_search(points, centres, passes)
+    def __init__(self, points: Points, centres: Array, passes: int, room: int | None) -> None:
+        self._points, (self._search, self._cost) = points, plan_search(points, centres, passes, room=room)
+        self._first_centres, self._n_scores = centres, len(points) * len(centres)
         self._brief = pool.is_brief(self._cost + 4 * centres.size)
         self._previous: Array | None = None
         self._followed, self._n_moved = np.full(len(points), -1, np.int32), len(points)
-        self.labels: Labels = self._search.labels.reshape(-1)[: len(points)]
         self.totals = points.totals(len(centres))
+
+    @property
+    def labels(self) -> Labels:
+        return self._search.labels.reshape(-1)[: self._search.n_rows]
 
     def advance(self, centres: Array, *, at_most: int = 1, tolerance: float = 0.0) -> Steps:
         points, k, afresh = self._points, len(centres), self._previous is None
@@ -72,15 +77,36 @@ class Assignment:
             sums, self._followed, self.labels, points.spherical, room, at_most, float(tolerance),
         )  # fmt: skip
         self._previous = centres if count == 1 else room.means[count % 2]
-        self._search = reconsidered(self._search, points, counts)
+        self._search, self._n_scores = reconsidered(self._search, points, counts), sum(n for n, _ in counts)
         return Steps(count, self._previous, Means(room.means[(count - 1) % 2], shift, n_empty))
 
     def move(self, indices: Array, labels: Array) -> None:
         self.labels[indices] = labels
         self._prepare_sums()
         transfer(self.totals.sums_for(self._points, len(indices)), self._followed, self.labels)
-        block, row = np.divmod(indices, self._search.labels.shape[1])
-        self._search.bounds[block, :-1, row], self._search.bounds[block, -1, row] = 0, np.inf
+        if len(self._search.bounds):
+            block, row = np.divmod(indices, self._search.labels.shape[1])
+            self._search.bounds[block, :-1, row], self._search.bounds[block, -1, row] = 0, np.inf
+
+    def suspend(self) -> None:
+        """Bounds and narrow labels stay, and the totals if they take no more than a byte a row."""
+        search, gone = self._search, cast(Any, None)
+        # Encoding the rows again has to pay within one pass.
+        scores = self._n_scores // search.n_rows
+        self._in_bytes = isinstance(search.screen, ByteScreen) and self._points.screens.bytes_pay_once(scores)
+        narrow = search.labels.astype(np.min_scalar_type(len(self._first_centres) - 1))
+        self._search = search._replace(rows=gone, screen=gone, panel=gone, labels=narrow)
+        del self._points, self._followed
+        if self.totals.nbytes > search.n_rows:
+            del self.totals
+
+    def resume(self, points: Points) -> None:
+        search = self._search._replace(labels=self._search.labels.astype(np.int32))
+        self._points, self._search = points, resumed(search, points, self._first_centres, in_bytes=self._in_bytes)
+        self._followed = self.labels.copy()
+        if not hasattr(self, "totals"):
+            self.totals = points.totals(len(self._first_centres))
+            self._followed[:], self._n_moved = -1, len(points)
 
     def _prepare_sums(self) -> None:
         """Start the sums again if rows that leave them could take the others' digits along."""

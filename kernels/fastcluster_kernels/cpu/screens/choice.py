@@ -38,8 +38,12 @@ class Screens:
 
     def bytes_may_pay(self, scores: int) -> bool:
         """Whether bytes would be the cheapest for scoring each row against this many centres, close calls aside."""
-        worthwhile = self._n * (scores * self._saving - 150 - 1.5 * self._d) > _WORTH_ENCODING
-        return bool(host.BYTE_PRODUCTS) and isinstance(self._rows, DenseRows) and (worthwhile or True in self._built)
+        worthwhile = True in self._built or self.bytes_pay_once(scores)
+        return bool(host.BYTE_PRODUCTS) and isinstance(self._rows, DenseRows) and worthwhile
+
+    def bytes_pay_once(self, scores: int) -> bool:
+        """Whether so many scores a row make up for encoding the rows."""
+        return self._n * (scores * self._saving - 150 - 1.5 * self._d) > _WORTH_ENCODING
 
     def bytes_lose(self, counts: list[tuple[int, int]]) -> bool:
         """Whether counts of distances (screened, computed directly) show close calls costing more than bytes save.

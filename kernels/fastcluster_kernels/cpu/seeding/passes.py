@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
-from . import pool
-from .compiler import kernel
-from .pool import claimed, run
-from .queues import STEP, Batch, enqueue, pad
-from .rows import Centres, Rows
-from .screens import Screen
-from .screens.panel import CHUNK, TILE_LINES, TINY, UP, Panel, tile_in
-from .simd import (
+from ...arrays import Array
+from .. import pool
+from ..compiler import kernel
+from ..pool import claimed
+from ..queues import STEP, Batch, enqueue, pad
+from ..rows import Centres, Rows
+from ..screens import Screen
+from ..screens.panel import CHUNK, TILE_LINES, TINY, UP, Panel, tile_in
+from ..simd import (
     allocate,
     at,
     bits,
@@ -31,13 +31,13 @@ from .simd import (
     store_first,
     total,
 )
-from .tile import WIDTH
+from ..tile import WIDTH
 
 if TYPE_CHECKING:
-    from .points import Points
+    from ..points import Points
 
 
-class _Cover(NamedTuple):
+class Cover(NamedTuple):
     """How near the chosen centres are. Per row: the squared distance to the nearest, and which it is."""
 
     block_size: int
@@ -49,7 +49,7 @@ class _Cover(NamedTuple):
     mass: Array  # Per block: the sum of weight × closest.
 
 
-class _Trials(NamedTuple):
+class Trials(NamedTuple):
     """The rows that compete to be the next centre, and per block how much each would lower the mass."""
 
     rows: Array
@@ -58,73 +58,25 @@ class _Trials(NamedTuple):
     gains: Array
 
 
-class Seeding:
-    """Only on a small input does a call add more than one centre."""
+def cover_of(points: Points, kept: tuple[Array, Array, Array] | None = None) -> Cover:
+    """With no centre yet, or with the (closest, owner, marks) of an earlier cover of these rows."""
+    n, weights = len(points), points.eligibility
+    size = min(2048, pool.blocks(4 * math.isqrt(n), 64) * 64)  # Balances the two levels of a draw.
+    per_block = np.add.reduceat(weights, np.arange(0, n, size))
+    closest, owner, marks = kept or (np.full(n, np.inf), np.zeros(n + STEP, np.uint32), np.full(n, -1, np.int32))
+    return Cover(size, weights, closest, owner, marks, per_block, np.zeros(len(per_block)))
 
-    def __init__(self, points: Points, k: int, n_trials: int) -> None:
-        n, weights = len(points), points.eligibility
-        size = min(2048, pool.blocks(4 * math.isqrt(n), 64) * 64)  # Balances the two levels of a draw.
-        per_block = np.add.reduceat(weights, np.arange(0, n, size))
-        closest, owner, marks = np.full(n, np.inf), np.zeros(n + STEP, np.uint32), np.full(n, -1, np.int32)
-        self._cover = _Cover(size, weights, closest, owner, marks, per_block, np.zeros(len(per_block)))
-        self._points, self._screen = (
-            points,
-            points.screens.get(None, in_bytes=points.screens.bytes_may_pay(k * n_trials)),
-        )
-        centres = Centres(np.empty((n_trials, points.n_features)), np.empty((n_trials, 2)))
-        gains = np.zeros((len(per_block), n_trials))
-        self._trials = _Trials(np.empty(n_trials, np.intp), centres, self._screen.panel(n_trials), gains)
-        gather, score = self._screen.costs
-        self._cost = n * (gather + n_trials * score) + 4.0 * centres.values.size
-        self._chosen = np.empty(k, np.intp)
-        self.chosen = self._chosen[:0]
 
-    def extend(self, uniforms: Array) -> None:
-        points, screen, brief = self._points, self._screen, pool.is_brief(self._cost)
-        extend = _extend if brief else _extend.__wrapped__  # type: ignore[attr-defined]
-        uniforms, done = uniforms[: pool.BRIEF_STEPS if brief else 1], len(self.chosen)
-        counts = extend(
-            points.rows,
-            screen,
-            self._cover,
-            self._trials,
-            uniforms,
-            self._chosen,
-            done,
-            self._cost,
-            float(points.direct_cost),
-        )
-        self.chosen, self._screen = self._chosen[: done + len(uniforms)], points.screens.reconsider(screen, counts)
-        if self._screen is not screen:
-            self._trials = self._trials._replace(panel=self._screen.panel(len(self._trials.rows)))
+def trials_for(cover: Cover, screen: Screen, centres: Array) -> tuple[Trials, float]:
+    """Trials whose rows go in `centres`, and the cost of measuring them."""
+    n_trials, (gather, score) = len(centres), screen.costs
+    exact, gains = Centres(centres, np.empty((n_trials, 2))), np.zeros((len(cover.mass), n_trials))
+    cost = len(cover.closest) * (gather + n_trials * score) + 4.0 * centres.size
+    return Trials(np.empty(n_trials, np.intp), exact, screen.panel(n_trials), gains), cost
 
 
 @kernel
-def _extend(
-    rows: Rows,
-    screen: Screen,
-    cover: _Cover,
-    trials: _Trials,
-    uniforms: Array,
-    chosen: Array,
-    done: int,
-    cost: float,
-    direct_cost: float,
-) -> Any:
-    n, n_blocks = len(cover.closest), len(cover.mass)
-    for number in range(done, done + len(uniforms)):
-        _draw(rows, screen, cover, uniforms[number - done], trials)
-        # Measuring the trials against the centres lets rows be skipped, which pays while centres are few.
-        landmarks = chosen[: number if 64 * number < n else 0]
-        counts = run(_measure, n_blocks if number else 0, cost, rows, screen, trials, landmarks, cover)
-        best = _best(trials.gains)
-        run(_accept, n_blocks, n * (2 + direct_cost / (number + 1)), rows, trials.centres, best, number, cover)
-        chosen[number] = trials.rows[best]
-    return counts
-
-
-@kernel
-def _draw(rows: Rows, screen: Screen, cover: _Cover, uniforms: Array, trials: _Trials) -> None:
+def draw(rows: Rows, cover: Cover, uniforms: Array, trials: Trials) -> None:
     whole = 0.0
     for part in cover.mass:
         whole += part
@@ -148,25 +100,27 @@ def _draw(rows: Rows, screen: Screen, cover: _Cover, uniforms: Array, trials: _T
                 break
         trials.rows[t] = row
         rows.copy_to(row, trials.centres.values, t)
+
+
+@kernel
+def encode(rows: Rows, screen: Screen, trials: Trials) -> None:
+    for t in range(len(trials.rows)):
         rows.square_up(trials.centres, t)
         screen.encode(trials.centres.values, t, trials.panel, t)
 
 
 @kernel
-def _best(gains: Array) -> int:
-    best, most = 0, 0.0
-    for t in range(gains.shape[1]):
-        gain = 0.0
-        for block in range(len(gains)):
-            gain += gains[block, t]
-        if gain > most:
-            best, most = t, gain
-    return best
+def find_safe_radii(rows: Rows, landmarks: Array, trials: Centres, safe: Array) -> None:
+    """A trial cannot win a row that is within half the way from its own centre to that trial."""
+    for c in range(len(landmarks)):
+        safe[c] = np.inf
+        for t in range(len(trials.values)):
+            safe[c] = minimum(safe[c], 0.2499999 * rows.squared_distance(landmarks[c], trials, t))
 
 
 @kernel
-def _measure(
-    tickets: Array, rows: Rows, screen: Screen, all_trials: _Trials, landmarks: Array, cover: _Cover
+def measure(
+    tickets: Array, rows: Rows, screen: Screen, all_trials: Trials, safe: Array, cover: Cover
 ) -> tuple[int, int]:
     """Find each trial's gain, and mark the rows that it would win. Counts distances as `reassign` does."""
     _, trials, panel, gains = all_trials
@@ -175,13 +129,6 @@ def _measure(
         tile_in(allocate(np.float32, (TILE_LINES + screen.height(), WIDTH))),
         allocate(np.uint32, (cover.block_size + 2 * WIDTH,)),
     )
-
-    # A trial cannot win a row that is within half the way from its own centre to that trial.
-    safe = allocate(np.float64, (len(landmarks),))
-    for c in range(len(landmarks)):
-        safe[c] = np.inf
-        for t in range(n_trials):
-            safe[c] = minimum(safe[c], 0.2499999 * rows.squared_distance(landmarks[c], trials, t))
 
     for block in claimed(tickets):
         begin = block * cover.block_size
@@ -220,7 +167,7 @@ def _measure(
 
 
 @kernel
-def _accept(tickets: Array, rows: Rows, trials: Centres, trial: int, number: int, cover: _Cover) -> None:
+def accept(tickets: Array, rows: Rows, trials: Centres, trial: int, number: int, cover: Cover) -> None:
     for block in claimed(tickets):
         begin = block * cover.block_size
         end, mass = minimum(begin + cover.block_size, len(cover.closest)), splat(0.0, 16)

@@ -1,0 +1,34 @@
+"""A part's rows as the engine's points, for the length of one task."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastcluster_kernels.arrays import Array, Matrix
+from fastcluster_kernels.dispatch import Points, following, prepare_block
+from fastcluster_kernels.placement import like
+from fastcluster_kernels.points import Extremes
+
+
+class Block(NamedTuple):
+    """Checked rows, their weights and their place, with what was found out about the whole data set."""
+
+    extremes: Extremes
+    spherical: bool
+    rows: Matrix
+    first_row: int
+    weights: Array | None = None
+
+    def points(self) -> Points:
+        weights = None if self.weights is None else np.require(self.weights, requirements=["C", "A", "W"])
+        points = prepare_block(self.rows, weights, self.extremes, spherical=self.spherical)
+        points.first_row = int(self.first_row)
+        return points
+
+
+def on_points(function: Callable[..., Any], block: Block, *values: Any) -> Any:
+    """`function(points, *values)`, on the backend that the rows call for. An array that it gives stays beside them."""
+    with following(block.rows, "a part") as rows:
+        result = function(block._replace(rows=rows).points(), *values)
+        return like(block.rows, result) if hasattr(result, "shape") else result

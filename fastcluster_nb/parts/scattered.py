@@ -1,0 +1,154 @@
+"""The chunks of a Dask collection as parts. Each result is one graph, for whichever scheduler is in force."""
+
+import copy
+import pickle
+from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
+from typing import Any, Self
+from uuid import uuid4
+
+import cloudpickle
+import dask.array as da
+import numpy as np
+from dask.base import get_scheduler
+from dask.task_spec import DataNode, Task, TaskRef
+
+from fastcluster_kernels import config_context
+from fastcluster_kernels.arrays import Array
+from fastcluster_kernels.inputs import is_lazy
+
+from .parts import Parts
+
+_FAN_IN = 8
+
+
+class Scattered(Parts):
+    """A part is an expression over the keys of a graph, so a chain of mapped functions is one task."""
+
+    is_local = False
+
+    def __init__(self, X: Any) -> None:
+        self.source, self._get = X, get_scheduler(collections=[X])
+        X = getattr(X, "variable", X).data if hasattr(X, "dims") else X  # xarray
+        if isinstance(X, da.Array):
+            if np.isnan(X.shape[1:]).any():
+                raise ValueError("The Dask array's width is unknown: call its compute_chunk_sizes() first.")
+            X = X.rechunk(dict.fromkeys(range(1, X.ndim), -1)) if max(X.numblocks[1:], default=1) > 1 else X
+            chunks, sizes, self.example = X.to_delayed().ravel(), X.chunks[0], np.ones((1, *X.shape[1:]), X.dtype)
+        elif hasattr(X, "divisions"):
+            from dask.dataframe.utils import make_meta, meta_nonempty
+
+            # Full optimisation may join partitions, and results would no longer line up with the frame's.
+            chunks = X.simplify().to_delayed(optimize_graph=False)
+            sizes, self.example = [np.nan] * len(chunks), meta_nonempty(make_meta(X)).iloc[:1]
+        else:
+            raise TypeError(f"Expected a Dask array or data frame, got a {type(X).__name__}.")
+        self._graph, self._nodes = dict(chunks[0].dask), [TaskRef(chunk.key) for chunk in chunks]
+        self._sizes = np.array(sizes, np.float64)
+
+    @property
+    def sizes(self) -> Array:
+        """Unknown sizes are counted on the values, which must then have an entry per row."""
+        if np.isnan(self._sizes).any():
+            self._sizes = np.array(self.mapped(_length).gathered(), np.float64)
+        return self._sizes.astype(np.int64)
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether a cluster holds these very values."""
+        return all(isinstance(node, TaskRef) and hasattr(self._graph.get(node.key), "client") for node in self._nodes)
+
+    def mapped(self, function: Callable[..., Any], *others: Self) -> Self:
+        # The function goes to each worker once. Pickled in band, its arrays arrive aligned and writable.
+        key, graph = _name("function"), dict(self._graph)
+        for other in others:
+            graph |= other._graph
+        graph[key] = DataNode(key, cloudpickle.dumps(function, protocol=4))
+        columns = zip(self._nodes, *(other._nodes for other in others), strict=True)
+        return self._with([Task(None, _call, TaskRef(key), *nodes) for nodes in columns], graph)
+
+    def only(self, indices: Iterable[int]) -> Self:
+        chosen = list(indices)
+        parts = self._with([self._nodes[index] for index in chosen], self._graph)
+        parts._sizes = self._sizes[chosen]
+        return parts
+
+    def given(self, values: Sequence[Any]) -> Self:
+        return self._with([DataNode(None, value) for value in values], {})
+
+    def beside(self, values: Any) -> Self:
+        if not is_lazy(values):
+            self.check_length(len(values))
+            return self.given(np.split(np.asarray(values), self.starts[1:]))
+        array = values.to_dask_array() if hasattr(values, "divisions") else values
+        array = array.copy().compute_chunk_sizes() if np.isnan(array.shape[0]) else array
+        self.check_length(array.shape[0])
+        other = Scattered(array.rechunk({0: tuple(self.sizes.tolist())}))
+        return self._with(other._nodes, other._graph)
+
+    def held(self) -> Self:
+        keys, graph = self._keyed("held")
+        if self._has_cluster:
+            graph = dict(zip(keys, self._get(graph, keys, sync=False), strict=True))
+        else:
+            graph = {key: DataNode(key, value) for key, value in zip(keys, self._get(graph, keys), strict=True)}
+        return self._with([TaskRef(key) for key in keys], graph)
+
+    def settled(self) -> Self:
+        return self.held() if self._has_cluster and not self.is_settled else self
+
+    def slots(self, make: Callable[[], Any]) -> Self:
+        return self.mapped(lambda _: make()).held() if self._has_cluster else super().slots(make)
+
+    def reduced(self, merge: Callable[[Any, Any], Any]) -> Any:
+        keys, graph = self._keyed("measure")
+        while len(keys) > 1:
+            groups, name = [keys[first : first + _FAN_IN] for first in range(0, len(keys), _FAN_IN)], _name("merge")
+            keys = [(name, number) for number in range(len(groups))]
+            graph |= {
+                key: Task(key, _merged, merge, *map(TaskRef, group)) for key, group in zip(keys, groups, strict=True)
+            }
+        return self._get(graph, keys)[0]
+
+    def joined(self, example: Array) -> Any:
+        keys, graph = self._keyed("rows", *[0] * (example.ndim - 1))
+        heights = tuple(size if np.isnan(size) else int(size) for size in self._sizes.tolist())
+        return da.Array(graph, keys[0][0], (heights, *((width,) for width in example.shape[1:])), meta=example[:0])
+
+    @property
+    def _has_cluster(self) -> bool:
+        return hasattr(getattr(self._get, "__self__", None), "scheduler")
+
+    def _keyed(self, kind: str, *rest: int) -> tuple[list[Any], dict[Any, Any]]:
+        """A key for each part's value, and a graph that has them."""
+        name = _name(kind)
+        keys = [(name, number, *rest) for number in range(len(self._nodes))]
+        return keys, self._graph | {key: Task(key, _same, node) for key, node in zip(keys, self._nodes, strict=True)}
+
+    def _with(self, nodes: list[Any], graph: dict[Any, Any]) -> Self:
+        parts = copy.copy(self)
+        parts._nodes, parts._graph = nodes, graph
+        return parts
+
+
+def _name(kind: str) -> str:
+    return f"fastcluster_{kind}-{uuid4().hex}"
+
+
+def _call(function: bytes, *values: Any) -> Any:
+    """Dask counts a task as one thread. The backend is the worker's own."""
+    with config_context(n_threads=1):
+        return pickle.loads(function)(*values)
+
+
+def _merged(merge: Callable[[Any, Any], Any], *values: Any) -> Any:
+    with config_context(n_threads=1):
+        return reduce(merge, values)
+
+
+def _length(values: Any) -> int:
+    return int(values.shape[0])
+
+
+def _same(value: Any) -> Any:
+    return value

@@ -1,0 +1,49 @@
+"""Which inputs come in parts, and methods that take them a part at a time."""
+
+import copy
+from collections.abc import Callable
+from functools import partial, wraps
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from fastcluster_kernels.arrays import Array
+from fastcluster_kernels.inputs import is_lazy
+
+from .parts import Parts
+from .stored import is_stored, stored_parts
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def parts_of(X: Any) -> Parts | None:
+    """The parts of a Dask collection or of a large array on disk. None for anything else."""
+    if type(X) is np.ndarray or isinstance(X, Parts):
+        return X if isinstance(X, Parts) else None
+    if is_lazy(X):
+        from .scattered import Scattered
+
+        return Scattered(X)
+    return stored_parts(X) if is_stored(X) else None
+
+
+def row_by_row(method: Method) -> Method:
+    """Let a fitted model's method whose answer for a row depends on that row alone take an X that comes in parts."""
+
+    @wraps(method)
+    def in_parts(self: Any, X: Any, *args: Any, **kwargs: Any) -> Any:
+        if (parts := parts_of(X)) is None:
+            return method(self, X, *args, **kwargs)
+        example, model = np.asarray(method(self, parts.example, *args, **kwargs)), copy.copy(self)
+        if not getattr(model, "_predicts_from_labels", False):
+            vars(model).pop("labels_", None)  # They would go to every worker.
+        return parts.mapped(partial(_answers, model, method.__name__, args, kwargs, example)).joined(example)
+
+    return cast(Method, in_parts)
+
+
+def _answers(model: Any, name: str, args: Any, kwargs: Any, example: Array, rows: Any) -> Any:
+    if not rows.shape[0]:
+        return example[:0]
+    answers = getattr(model, name)(rows, *args, **kwargs)
+    return np.asarray(answers) if hasattr(answers, "columns") else answers  # `set_output` may have made a frame.

@@ -1,0 +1,88 @@
+"""k-means++ on rows that are all at hand."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...arrays import Array
+from .. import pool
+from ..compiler import kernel
+from ..pool import run
+from ..rows import Rows
+from ..screens import Screen
+from .passes import Cover, Trials, accept, cover_of, draw, encode, find_safe_radii, measure, trials_for
+
+if TYPE_CHECKING:
+    from ..points import Points
+
+
+class Seeding:
+    """Only on a small input does a call add more than one centre."""
+
+    def __init__(self, points: Points, k: int, n_trials: int) -> None:
+        self._points, self._cover = points, cover_of(points)
+        self._screen = points.screens.get(None, in_bytes=points.screens.bytes_may_pay(k * n_trials))
+        self._trials, self._cost = trials_for(self._cover, self._screen, np.empty((n_trials, points.n_features)))
+        self._chosen, self._safe = np.empty(k, np.intp), np.empty(k)
+        self.chosen = self._chosen[:0]
+
+    def extend(self, uniforms: Array) -> None:
+        points, screen, brief = self._points, self._screen, pool.is_brief(self._cost)
+        extend = _extend if brief else _extend.__wrapped__  # type: ignore[attr-defined]
+        uniforms, done = uniforms[: pool.BRIEF_STEPS if brief else 1], len(self.chosen)
+        counts = extend(
+            points.rows,
+            screen,
+            self._cover,
+            self._trials,
+            uniforms,
+            self._chosen,
+            self._safe,
+            done,
+            self._cost,
+            float(points.direct_cost),
+        )
+        self.chosen, self._screen = self._chosen[: done + len(uniforms)], points.screens.reconsider(screen, counts)
+        if self._screen is not screen:
+            self._trials = self._trials._replace(panel=self._screen.panel(len(self._trials.rows)))
+
+
+@kernel
+def _extend(
+    rows: Rows,
+    screen: Screen,
+    cover: Cover,
+    trials: Trials,
+    uniforms: Array,
+    chosen: Array,
+    safe: Array,
+    done: int,
+    cost: float,
+    direct_cost: float,
+) -> Any:
+    n, n_blocks = len(cover.closest), len(cover.mass)
+    for number in range(done, done + len(uniforms)):
+        draw(rows, cover, uniforms[number - done], trials)
+        encode(rows, screen, trials)
+        # Measuring the trials against the centres lets rows be skipped, which pays while centres are few.
+        n_landmarks = number if 64 * number < n else 0
+        find_safe_radii(rows, chosen[:n_landmarks], trials.centres, safe)
+        counts = run(measure, n_blocks if number else 0, cost, rows, screen, trials, safe[:n_landmarks], cover)
+        best = _best(trials.gains)
+        run(accept, n_blocks, n * (2 + direct_cost / (number + 1)), rows, trials.centres, best, number, cover)
+        chosen[number] = trials.rows[best]
+    return counts
+
+
+@kernel
+def _best(gains: Array) -> int:
+    best, most = 0, 0.0
+    for t in range(gains.shape[1]):
+        gain = 0.0
+        for block in range(len(gains)):
+            gain += gains[block, t]
+        if gain > most:
+            best, most = t, gain
+    return best
