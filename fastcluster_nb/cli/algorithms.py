@@ -13,6 +13,16 @@ class Algorithm(NamedTuple):
     reads: Reads = "numbers"
 
     @property
+    def streams(self) -> bool:
+        """Whether it fits rows that stay on disk."""
+        return any(ALGORITHMS[name] == self for name in STREAMING)
+
+    @property
+    def distributes(self) -> bool:
+        """Whether it fits rows that stay on a Dask cluster."""
+        return any(ALGORITHMS[name] == self for name in DISTRIBUTED)
+
+    @property
     def estimator(self) -> Any:
         module, _, name = self.home.rpartition(".")
         return getattr(import_module(f"fastcluster_nb.{module}"), name)
@@ -35,6 +45,8 @@ ALGORITHMS = {
     "spectral": Algorithm("Spectral clustering", "spectral.SpectralClustering", "the parts of a graph"),
     "lvq": Algorithm("LVQ", "lvq.LVQ", "prototypes of the classes in a target column"),
 }
+STREAMING = ("kmeans", "minibatch-kmeans", "kmodes", "gaussian-mixture", "birch")
+DISTRIBUTED = ("kmeans", "kmodes", "gaussian-mixture", "dbscan")
 
 
 def algorithm_of(model: Any) -> Algorithm:

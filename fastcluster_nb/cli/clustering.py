@@ -2,16 +2,19 @@
 
 import warnings
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from fastcluster_nb.cli import jobs, pictures, reading, recipes, reports, summary, units, writing
-from fastcluster_nb.cli.algorithms import algorithm_of
+from fastcluster_nb.cli import jobs, pictures, reading, recipes, reports, summary, units, workers, writing
+from fastcluster_nb.cli.algorithms import DISTRIBUTED, algorithm_of
+from fastcluster_nb.cli.features import Place
 from fastcluster_nb.cli.options import Columns, Results, Source
 from fastcluster_nb.cli.table import Array
 from fastcluster_nb.files import replacing
+from fastcluster_nb.parts import parts_of
 
 FACTS = {  # The fitted attributes that the summary gives, where a model has them.
     "n_iter_": "iterations",
@@ -23,15 +26,24 @@ FACTS = {  # The fitted attributes that the summary gives, where a model has the
 }
 
 
-def cluster(job: jobs.Job, source: Source, columns: Columns, results: Results, model_path: Path | None) -> None:
+def cluster(
+    job: jobs.Job, source: Source, columns: Columns, results: Results, model_path: Path | None, scheduler: str | None
+) -> None:
     """Read, fit, write, and sum up. No file appears unless all of them can."""
+    if scheduler is not None and not job.algorithm.distributes:
+        raise ValueError(
+            f"{job.algorithm.title} runs on one machine. --scheduler is for {', '.join(DISTRIBUTED)} and predict."
+        )
     with ExitStack() as files:
         output, picture, saved = _drafts(files, source, results, model_path)
-        table = reading.read(source)
-        data = jobs.prepare(job, table, source, columns)
+        place = Place(files.enter_context(workers.connected(scheduler, source.path)), job.algorithm.streams)
+        table = reading.read(source, for_workers=scheduler is not None)
+        data = jobs.prepare(job, table, source, columns, place)
         write = writing.writer(table, data.features, output) if output else None
         model, selection = _fit(job, data)
-        labels = _labels(model, model.labels_ if data.y is None else model.predict(data.X))
+        if data.y is None:
+            model.labels_ = np.asarray(model.labels_)  # A cluster computes them now.
+        labels = writing.Labels(model.labels_) if data.y is None else _predicted(model, data.X)
 
         report: summary.Report = {"algorithm": job.algorithm.title}
         report |= reports.of_input(table, data.features, data.scaling)
@@ -56,7 +68,7 @@ def cluster(job: jobs.Job, source: Source, columns: Columns, results: Results, m
     summary.show(f"{job.algorithm.title} on {source.path.name}", report, results.as_json)
 
 
-def predict(model_path: Path, source: Source, results: Results) -> None:
+def predict(model_path: Path, source: Source, results: Results, scheduler: str | None) -> None:
     """Give each row a cluster of a saved model."""
     from fastcluster_nb.saving import load_with_metadata
 
@@ -71,17 +83,19 @@ def predict(model_path: Path, source: Source, results: Results) -> None:
     recipe = recipes.recipe_of(model, metadata)
     with ExitStack() as files:
         output, picture, _ = _drafts(files, source, results)
-        table = reading.read(source)
-        features = recipes.follow(recipe, model, table, skip_missing=source.skip_missing)
+        place = Place(files.enter_context(workers.connected(scheduler, source.path)), on_disk=True)
+        table = reading.read(source, for_workers=scheduler is not None)
+        features = recipes.follow(recipe, model, table, place, skip_missing=source.skip_missing)
         write = writing.writer(table, features, output) if output else None
-        X = units.for_model(features, recipe.scaling, getattr(model, "metric", None))
-        labels = _labels(model, model.set_params(verbose=0).predict(X))
+        X = units.for_model(features, recipe.scaling, getattr(model, "metric", None), read_once=True)
+        labels = _predicted(model.set_params(verbose=0), X)
+        clusters = reports.of_clusters(features, labels, results.as_json)
         if write:
             write(labels)
         if picture:
             pictures.draw(picture, features, recipe.scaling, labels, model, None, is_own_data=False)
     report = {"algorithm": title} | reports.of_input(table, features, recipe.scaling)
-    report |= reports.of_clusters(features, labels, results.as_json) | reports.of_files(table, results)
+    report |= clusters | reports.of_files(table, results)
     summary.show(f"{title} from {model_path.name} on {source.path.name}", report, results.as_json)
 
 
@@ -89,6 +103,8 @@ def _drafts(files: ExitStack, source: Source, results: Results, model: Path | No
     """Where to write the output, the picture and the model. Each takes its place when `files` closes."""
     if model and model.resolve() in [path.resolve() for path in (source.path, results.output, results.plot) if path]:
         raise ValueError(f"--save-model would overwrite {model}. Give the model a name of its own.")
+    if (out := results.output) and out.suffix.lower() == ".parquet" and source.path.resolve() in out.resolve().parents:
+        raise ValueError(f"{out} would become part of the input {source.path}. Write it elsewhere.")
     if results.plot:
         pictures.check_available()
     for path, suffixes in [(results.output, writing.SUFFIXES), (results.plot, pictures.SUFFIXES)]:
@@ -110,7 +126,13 @@ def _fit(job: jobs.Job, data: jobs.Data) -> tuple[Any, Any]:
         return selection.best_estimator, selection
 
 
-def _labels(model: Any, predicted: Array) -> writing.Labels:
-    if hasattr(model, "classes_"):
-        return writing.Labels(np.searchsorted(model.classes_, predicted), model.classes_.tolist())
-    return writing.Labels(np.asarray(predicted))
+def _predicted(model: Any, X: Any) -> writing.Labels:
+    if not hasattr(model, "classes_"):
+        return writing.Labels(np.asarray(model.predict(X)))
+    places, parts = partial(_places_of_classes, model), parts_of(X)  # Only a part's classes are spelt out at a time.
+    codes = places(X) if parts is None else parts.without_empty().mapped(places).joined(np.empty(0, np.int32))
+    return writing.Labels(np.asarray(codes), model.classes_.tolist())
+
+
+def _places_of_classes(model: Any, rows: Array) -> Array:
+    return np.asarray(np.searchsorted(model.classes_, model.predict(rows)), np.int32)

@@ -14,7 +14,7 @@ from typer.main import get_command
 
 from fastcluster_nb.cli.algorithms import ALGORITHMS, Algorithm
 from fastcluster_nb.cli.messages import reported
-from fastcluster_nb.cli.options import Columns, Json, Results, Seed, Source, command
+from fastcluster_nb.cli.options import Columns, Json, Results, Scheduler, Seed, Source, command
 
 PLAIN: dict[str, Any] = {"add_completion": False, "pretty_exceptions_enable": False, "rich_markup_mode": None}
 
@@ -49,10 +49,11 @@ def cluster(
     save_model: Annotated[Path | None, Option(metavar="FILE", help="Save the model, for `predict`.")] = None,
     columns: Columns,
     source: Source,
+    scheduler: Scheduler = None,
 ) -> None:
     from fastcluster_nb.cli import clustering, jobs
 
-    clustering.cluster(jobs.plan(algorithm, settings, seed), source, columns, results, save_model)
+    clustering.cluster(jobs.plan(algorithm, settings, seed), source, columns, results, save_model, scheduler)
 
 
 def bench(
@@ -81,11 +82,12 @@ def predict(
     model: Annotated[Path, Argument(metavar="MODEL", help="A file that --save-model wrote.")],
     results: Results,
     source: Source,
+    scheduler: Scheduler = None,
 ) -> None:
     """Apply a saved model to another file."""
     from fastcluster_nb.cli import clustering
 
-    clustering.predict(model, source, results)
+    clustering.predict(model, source, results, scheduler)
 
 
 @app.command("score")

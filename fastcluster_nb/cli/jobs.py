@@ -11,7 +11,7 @@ from typer import BadParameter
 from fastcluster_nb.cli import units
 from fastcluster_nb.cli.algorithms import Algorithm
 from fastcluster_nb.cli.choosing import choose
-from fastcluster_nb.cli.features import Features, filled, gather
+from fastcluster_nb.cli.features import IN_MEMORY, Features, Place, Rules, filled, gather
 from fastcluster_nb.cli.options import Columns, Source
 from fastcluster_nb.cli.parameters import METHODS, count_of, counts, flag, parsed
 from fastcluster_nb.cli.table import Array, Table
@@ -39,7 +39,7 @@ class Job(NamedTuple):
 class Data(NamedTuple):
     features: Features
     scaling: units.Scaling | None
-    X: Array
+    X: Any  # an array, or its parts
     y: Array | None
 
 
@@ -66,7 +66,7 @@ def plan(algorithm: Algorithm, settings: dict[str, Any], seed: int) -> Job:
     return Job(algorithm, parameters, seed, k_values, method or "auto", **of_input)
 
 
-def prepare(job: Job, table: Table, source: Source, columns: Columns) -> Data:
+def prepare(job: Job, table: Table, source: Source, columns: Columns, place: Place = IN_MEMORY) -> Data:
     """Choose the columns, and bring them to the model's units."""
     set_aside, classes, among = {}, None, None
     if job.target is not None:
@@ -77,7 +77,7 @@ def prepare(job: Job, table: Table, source: Source, columns: Columns) -> Data:
     choice = choose(table, wanted, columns.exclude or [], job.algorithm.reads, categorical, set_aside)
     if job.metric == "haversine":
         choice = units.latitude_first(table, choice, wanted)
-    features = gather(table, choice, skip_missing=source.skip_missing, keep_missing=job.keep_missing, among=among)
+    features = gather(table, choice, Rules(source.skip_missing, job.keep_missing, among), place)
     scaling = units.standard_scaling(features, job.metric) if columns.standardize else None
     y = classes.names.astype(str)[features.of(classes.codes)] if classes else None
     return Data(features, scaling, units.for_model(features, scaling, job.metric), y)
@@ -85,11 +85,11 @@ def prepare(job: Job, table: Table, source: Source, columns: Columns) -> Data:
 
 def estimator_for(job: Job, data: Data) -> Any:
     """The unfitted estimator. It shows its progress on a terminal."""
-    model = job.algorithm.estimator(**job.parameters)
+    model, n_rows = job.algorithm.estimator(**job.parameters), len(data.features.points)
     k = job.k_values[-1] if job.k_values else getattr(model, count_of(type(model)) or "", None)
-    if k and k > len(data.X):
-        raise ValueError(f"-k {k} asks for more clusters than there are rows ({len(data.X)}).")
-    if job.k_values and len(data.X) <= WORTH_RESTARTS and "n_init" not in job.parameters:
+    if k and k > n_rows:
+        raise ValueError(f"-k {k} asks for more clusters than there are rows ({n_rows}).")
+    if job.k_values and n_rows <= WORTH_RESTARTS and "n_init" not in job.parameters:
         # One unlucky start would otherwise decide k.
         model.set_params(**{"n_init": 3} if getattr(model, "n_init", None) in ("auto", 1) else {})
     ours = {"random_state": job.seed, "verbose": int(sys.stderr.isatty()), "categorical": [*data.features.categories]}

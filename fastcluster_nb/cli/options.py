@@ -13,11 +13,14 @@ from fastcluster_nb.cli.messages import reported
 
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="The same seed gives the same result.")]
 Json = Annotated[bool, Option("--json", help="Print the summary as JSON.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster of this scheduler.")]
 
 
 @dataclass(frozen=True)
 class Source:
-    path: Annotated[Path, Argument(metavar="INPUT", help="A .csv, .tsv, .parquet, .jsonl or .npy file.")]
+    path: Annotated[
+        Path, Argument(metavar="INPUT", help="A .csv, .tsv, .parquet, .jsonl or .npy file, or a Parquet folder.")
+    ]
     header: Annotated[bool | None, Option("--header/--no-header", help="Whether the first line names columns.")] = None
     skip_lines: Annotated[int, Option(min=0, metavar="N", help="Pass over this many lines, such as a title.")] = 0
     decimal_comma: Annotated[bool, Option("--decimal-comma", help="Read 1,5 as one and a half.")] = False

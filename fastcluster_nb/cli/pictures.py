@@ -13,9 +13,11 @@ from fastcluster_nb.cli.messages import printable
 from fastcluster_nb.cli.table import Array
 from fastcluster_nb.cli.units import Scaling, scaled
 from fastcluster_nb.cli.writing import Labels
+from fastcluster_nb.parts import parts_of
 
 SUFFIXES = (".png", ".svg", ".pdf")
 CATEGORIES_DRAWN = 8  # of each column: the commonest
+VALUES_DRAWN = 2**22  # of points that are not in memory
 
 
 def check_available() -> None:
@@ -40,6 +42,14 @@ def draw(
 
     from fastcluster_nb import plot
 
+    n_rows, n_drawn = len(features.points), max(VALUES_DRAWN // len(features.names), 200)
+    if parts_of(features.points) is not None:
+        rows = np.random.default_rng(0).choice(n_rows, min(n_drawn, n_rows), replace=False, shuffle=False)
+        rows.sort()
+        features, labels = (
+            features._replace(points=features.parts.take(rows)),
+            labels._replace(codes=labels.codes[rows]),
+        )
     points, names = _coordinates(features, scaling)
     is_map = getattr(model, "metric", None) == "haversine"
     if is_map:
@@ -57,6 +67,8 @@ def draw(
         panels.append(partial(plot.reachability, model))
 
     figure = Figure(figsize=(6.4 * len(panels), 5.2), layout="constrained")
+    if len(points) < n_rows:
+        figure.suptitle(f"A sample of {len(points):,} of the {n_rows:,} rows")
     for place, panel in enumerate(panels, 1):
         panel(ax=figure.add_subplot(1, len(panels), place))
     figure.savefig(path, dpi=150)

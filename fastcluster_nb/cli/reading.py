@@ -1,37 +1,41 @@
-"""From a file to a `Table`, parsing it once."""
+"""From a file to a `Table`. A text file is parsed once, and held."""
 
 import csv
-import glob
 import json
 import re
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import duckdb
-import numpy as np
 
-from fastcluster_kernels import get_config
+from fastcluster_nb.cli import sizes
+from fastcluster_nb.cli.database import connect, pattern
 from fastcluster_nb.cli.layout import find_layout
+from fastcluster_nb.cli.npy import read_npy
 from fastcluster_nb.cli.options import Source
-from fastcluster_nb.cli.table import NUMERIC, THOUSANDS, Table
+from fastcluster_nb.cli.parquet import read_parquet
+from fastcluster_nb.cli.table import THOUSANDS, Stretch, Table, numbered
 
 
-def read(source: Source) -> Table:
-    """Read a file in the format that its suffix names."""
+def read(source: Source, *, for_workers: bool = False) -> Table:
+    """Read a file in the format that its suffix names, or a folder of Parquet."""
     path, decimal_comma = source.path, source.decimal_comma or source.thousands == "."
     if source.thousands not in (None, *THOUSANDS) or (source.thousands == "," and decimal_comma):
         raise ValueError("--thousands takes a comma, a point, an apostrophe or a space, and not the decimal mark.")
-    check_is_file(path)
+    if not path.is_dir():
+        check_is_file(path)
+    cut = sizes.ON_A_CLUSTER if for_workers else sizes.ON_ONE_MACHINE
     try:
-        match path.suffix.lower():
+        match ".parquet" if path.is_dir() else path.suffix.lower():
             case ".csv" | ".tsv" | ".txt":
                 table = _read_text(path, source.header, source.skip_lines)
             case ".parquet":
-                table = _read_parquet(path)
+                table = read_parquet(path, cut)
             case ".jsonl" | ".ndjson":
                 table = _read_json_lines(path)
             case ".npy":
-                table = _read_npy(path)
+                table = read_npy(path, cut)
             case _:
                 raise ValueError(f"Cannot read {path.name}: expected a .csv, .tsv, .parquet, .jsonl or .npy file.")
     except (duckdb.Error, csv.Error, UnicodeDecodeError) as error:
@@ -39,7 +43,14 @@ def read(source: Source) -> Table:
     if table.n_rows == 0:
         raise ValueError(f"{path.name} has no rows.")
     table.decimal_comma, table.thousands = decimal_comma, source.thousands
+    table.stretches = [partial(_with_marks, each, decimal_comma, source.thousands) for each in table.stretches]
     return table
+
+
+def _with_marks(stretch: Stretch, decimal_comma: bool, thousands: str | None, db: duckdb.DuckDBPyConnection) -> Table:
+    part = stretch(db)
+    part.decimal_comma, part.thousands = decimal_comma, thousands
+    return part
 
 
 def check_is_file(path: Path) -> None:
@@ -50,15 +61,15 @@ def check_is_file(path: Path) -> None:
 def _read_text(path: Path, header: bool | None, n_skipped: int) -> Table:
     layout = find_layout(path, header, n_skipped)
     columns = {f"c{column}": "varchar" for column in range(layout.width)}
-    db = _connect()
+    db = connect()
     [(n_read,)] = db.execute(
         """CREATE TABLE rows AS FROM read_csv(
             ?, columns = ?, delim = ?, skip = ?, header = ?, quote = '"', escape = '"',
             auto_detect = false, allow_quoted_nulls = false, hive_partitioning = false)""",
-        [_pattern(path), columns, layout.delimiter, layout.n_above, layout.header is not None],
+        [pattern(path), columns, layout.delimiter, layout.n_above, layout.header is not None],
     ).fetchall()
     [(n_empty,)] = db.execute(f"DELETE FROM rows WHERE coalesce({', '.join(columns)}) IS NULL").fetchall()
-    names = layout.header or _numbered(layout.width)
+    names = layout.header or numbered(layout.width)
     table = Table(db, names, list(columns.values()), n_read - n_empty, delimiter=layout.delimiter)
     if layout.header is None:
         table.notes.append("no header")
@@ -67,26 +78,11 @@ def _read_text(path: Path, header: bool | None, n_skipped: int) -> Table:
     return table
 
 
-def _read_parquet(path: Path) -> Table:
-    db = _connect()
-    source = "read_parquet(?, hive_partitioning = false)"
-    schema = db.execute(f"FROM {source} LIMIT 0", [_pattern(path)]).description
-    aliases = ", ".join(f"c{column}" for column in range(len(schema)))
-    [(n_rows,)] = db.execute(f"CREATE TABLE rows ({aliases}) AS FROM {source}", [_pattern(path)]).fetchall()
-    return Table(db, [field[0] for field in schema], [_kind(field[1]) for field in schema], n_rows)
-
-
-def _kind(column_type: Any) -> str:
-    if column_type.id in ("list", "array") and NUMERIC.fullmatch(element := column_type.children[0][1].id):
-        return "float[]" if element == "float" else "double[]"
-    return str(column_type.id)
-
-
 def _read_json_lines(path: Path) -> Table:
     """A column for each key that any line has. Strings stay text, even where they look like dates."""
-    db = _connect()
+    db = connect()
     query = "CREATE TABLE lines AS FROM read_ndjson_objects(?, ignore_errors = true, hive_partitioning = false)"
-    [(n_rows,)] = db.execute(query, [_pattern(path)]).fetchall()
+    [(n_rows,)] = db.execute(query, [pattern(path)]).fetchall()
     [(bad,)] = db.execute("SELECT min(rowid) FROM lines WHERE json IS NULL OR NOT starts_with(json, '{')").fetchall()
     if bad is not None:
         raise ValueError(f"Row {bad + 1} of {path.name} is not a JSON object in UTF-8, on one line.")
@@ -123,38 +119,6 @@ def _holds_lists(db: duckdb.DuckDBPyConnection, column: int, kind: str) -> bool:
     head = f"SELECT c{column}::VARCHAR AS cell FROM rows WHERE c{column} IS NOT NULL LIMIT 1000"
     query = f"SELECT 2 * count(list_max(TRY_CAST(cell AS DOUBLE[]))) > count(*) FROM ({head})"
     return bool(db.execute(query).fetchall()[0][0])
-
-
-def _read_npy(path: Path) -> Table:
-    try:
-        array = np.asarray(np.lib.format.open_memmap(path, mode="r"))  # Mapping never unpickles.
-    except ValueError as error:
-        raise ValueError(f"Cannot read {path.name} as an array of numbers: {error}") from error
-    if array.ndim not in (1, 2) or array.dtype.kind not in "biuf":
-        raise ValueError(f"{path.name} holds {array.dtype} of shape {array.shape}, not rows of numbers.")
-    array = array[:, np.newaxis] if array.ndim == 1 else array
-    array = array.astype(array.dtype.newbyteorder("="), copy=False)
-    n_rows, width = array.shape
-    return Table(_connect(), _numbered(width), ["double"] * width, n_rows, array)
-
-
-def _connect() -> duckdb.DuckDBPyConnection:
-    """A database that stays in memory, prints nothing and fetches no extension."""
-    db = duckdb.connect(
-        config={"autoinstall_known_extensions": False, "autoload_known_extensions": False, "temp_directory": ""}
-    )
-    if (n_threads := get_config()["n_threads"]) > 0:
-        db.execute(f"SET threads = {n_threads}")
-    return db.execute("SET enable_progress_bar = false")
-
-
-def _pattern(path: Path) -> str:
-    """DuckDB takes globs and URLs; an escaped absolute path matches this one local file."""
-    return glob.escape(str(path.absolute()))
-
-
-def _numbered(width: int) -> list[str]:
-    return [f"column{column + 1}" for column in range(width)]
 
 
 def _cause(error: Exception) -> str:

@@ -7,8 +7,8 @@ import numpy as np
 
 from fastcluster_nb.cli import choosing
 from fastcluster_nb.cli.algorithms import algorithm_of
-from fastcluster_nb.cli.features import Features, gather
-from fastcluster_nb.cli.table import Table
+from fastcluster_nb.cli.features import Features, Place, Rules, gather
+from fastcluster_nb.cli.table import Form, Table
 from fastcluster_nb.cli.units import Scaling
 
 KEY = "command_line"
@@ -43,29 +43,24 @@ def recipe_of(model: Any, metadata: Any) -> Recipe:
     return Recipe(columns, scaling, bool(keep_missing))
 
 
-def follow(recipe: Recipe, model: Any, table: Table, *, skip_missing: bool) -> Features:
+def follow(recipe: Recipe, model: Any, table: Table, place: Place, *, skip_missing: bool) -> Features:
     """The model's columns in another table, wherever they stand in it."""
     is_text = _text_features(model)
     if recipe.columns is None:
-        columns = list(choosing.choose(table, [], [], algorithm_of(model).reads).values)
+        columns = list(choosing.choose(table, [], [], algorithm_of(model).reads).forms)
     else:
         columns = _match(table, recipe.columns)
-    values: dict[int, choosing.Values] = {}
+    forms: dict[int, Form] = {}
     n_features = 0
     for column in columns:
-        if n_features in is_text:
-            values[column] = table.categories(column)
-        elif table.types[column].endswith("[]"):
-            values[column] = vectors = table.vectors(column)
-            n_features += vectors.shape[1] - 1
-        n_features += 1
+        forms[column] = table.as_categories(column) if n_features in is_text else table.as_numbers(column)
+        n_features += forms[column].width or 1
     if n_features != model.n_features_in_:
         found = ", ".join(repr(table.title(column)) for column in columns[:8])
         raise ValueError(f"The model takes {model.n_features_in_} features, but the file has {n_features}, in {found}.")
-    values |= table.numbers([column for column in columns if column not in values])
-    left_out = {column: "not in the model" for column in range(len(table.names)) if column not in values}
-    choice = choosing.Choice({column: values[column] for column in columns}, left_out)
-    return gather(table, choice, skip_missing=skip_missing, keep_missing=recipe.keep_missing, can_exclude=False)
+    left_out = {column: "not in the model" for column in range(len(table.names)) if column not in forms}
+    rules = Rules(skip_missing, recipe.keep_missing, can_exclude=False)
+    return gather(table, choosing.Choice(forms, left_out), rules, place)
 
 
 def _text_features(model: Any) -> set[int]:

@@ -1,7 +1,8 @@
 """What a run found, as plain values. `summary` prints them, as text or as JSON."""
 
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,20 +36,21 @@ def of_selection(selection: Any) -> Report:
 
 def of_clusters(features: Features, labels: Labels, in_full: bool) -> Report:
     """Each cluster's size, means and commonest categories, with noise last. Unless `in_full`, only what text shows."""
-    groups = np.maximum(labels.codes, -1).astype(np.intp) + 1  # Noise is group 0.
-    sizes = np.bincount(groups)
+    feature_names, parts = _distinct(features.names[: None if in_full else MAX_COLUMNS]), features.parts
+    n_codes = [len(features.categories.get(feature, ())) for feature in range(len(feature_names))]
+    tally = partial(_tally, max(int(labels.codes.max()), -1) + 2, n_codes)
+    sizes, totals = parts.mapped(tally, parts.beside(labels.codes)).reduced(_added)
     found = np.flatnonzero(sizes[1:]) + 1
     largest = found if in_full else np.sort(found[np.argsort(-sizes[found], kind="stable")[:MAX_CLUSTERS]])
     shown = np.append(largest, 0) if sizes[0] else largest
 
     names = [labels.names[group - 1] if labels.names else group - 1 for group in shown]
     clusters = [{"cluster": name, "size": size, "means": {}} for name, size in zip(names, sizes[shown], strict=True)]
-    for feature, name in enumerate(_distinct(features.names[: None if in_full else MAX_COLUMNS])):
-        values = features.points[:, feature]
-        if feature in features.categories:
-            typical = features.categories[feature][_modes(groups, values.astype(np.intp))[shown]]
+    for feature, (name, total) in enumerate(zip(feature_names, totals, strict=True)):
+        if isinstance(total, Pairs):
+            typical = features.categories[feature][_modes(total, n_codes[feature])[shown]]
         else:
-            typical = np.bincount(groups, values)[shown] / sizes[shown]
+            typical = total[shown] / sizes[shown]
         for cluster, value in zip(clusters, typical.tolist(), strict=True):
             cluster["means"][name] = value
     return {"n_clusters": len(found), "noise": sizes[0], "clusters": clusters}
@@ -60,11 +62,41 @@ def of_files(table: Table, results: Results, model: Path | None = None) -> Repor
     return report | ({"cluster_column": table.label_name} if results.output else {})
 
 
-def _modes(groups: Array, codes: Array) -> Array:
+class Pairs(NamedTuple):
+    """How often each group meets each category, for those that do. A key is group × the number of codes + code."""
+
+    keys: Array
+    counts: Array
+
+
+Tally = tuple[Array, list[Array | Pairs]]
+"""Each group's size, and for each feature its sums or its pairs."""
+
+
+def _tally(n_groups: int, n_codes: list[int], points: Array, labels: Array) -> Tally:
+    groups = np.maximum(labels, -1).astype(np.intp) + 1  # Noise is group 0.
+    totals: list[Array | Pairs] = [
+        Pairs(*np.unique(groups * n + values.astype(np.intp), return_counts=True))
+        if n
+        else np.bincount(groups, values, n_groups)
+        for n, values in zip(n_codes, points.T, strict=False)
+    ]
+    return np.bincount(groups, minlength=n_groups), totals
+
+
+def _added(one: Tally, other: Tally) -> Tally:
+    def add(a: Any, b: Any) -> Any:
+        if not isinstance(a, Pairs):
+            return a + b
+        keys, places = np.unique(np.append(a.keys, b.keys), return_inverse=True)
+        return Pairs(keys, np.bincount(places, np.append(a.counts, b.counts)))
+
+    return one[0] + other[0], list(map(add, one[1], other[1]))
+
+
+def _modes(found: Pairs, n_codes: int) -> Array:
     """The commonest code in each group; the lowest on ties."""
-    n_codes = int(codes.max()) + 1
-    pairs, counts = np.unique(groups * n_codes + codes, return_counts=True)
-    pairs = pairs[np.argsort(-counts, kind="stable")]
+    pairs = found.keys[np.argsort(-found.counts, kind="stable")]
     present, first = np.unique(pairs // n_codes, return_index=True)
     modes = np.zeros(present[-1] + 1, np.intp)
     modes[present] = pairs[first] % n_codes

@@ -8,7 +8,7 @@ import numpy as np
 from fastcluster_nb import metrics
 from fastcluster_nb.cli import reading, reports, units
 from fastcluster_nb.cli.choosing import CLUSTERS, choose
-from fastcluster_nb.cli.features import filled, gather
+from fastcluster_nb.cli.features import Rules, filled, gather
 from fastcluster_nb.cli.options import Columns, Source
 from fastcluster_nb.cli.summary import Report
 from fastcluster_nb.cli.table import Array, Table
@@ -50,12 +50,12 @@ def score(
     choice = choose(table, wanted, columns.exclude or [], set_aside=set_aside)
     n_clusters = np.count_nonzero(np.bincount(clusters.codes[rows & ~is_noise]))
     found = {"labels": table.title(column), "n_clusters": n_clusters, "noise": np.count_nonzero(is_noise)}
-    if external and not choice.values:
+    if external and not choice.forms:
         return {"rows": table.n_rows, "notes": table.notes, "skipped": np.count_nonzero(~both)} | found | external
 
     if metric == "haversine":
         choice = units.latitude_first(table, choice, wanted)
-    features = gather(table, choice, skip_missing=source.skip_missing, among=rows)
+    features = gather(table, choice, Rules(source.skip_missing, among=rows))
     scaling = units.standard_scaling(features, metric) if columns.standardize else None
     X, codes = units.for_model(features, scaling, metric), features.of(clusters.codes)
     if (is_noise := features.of(is_noise)).any():

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastcluster_nb.cli.choosing import numbers
+from fastcluster_nb.cli.database import frugal, pattern
 from fastcluster_nb.cli.features import Features
 from fastcluster_nb.cli.table import NUMERIC, Array, Table
 
 SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl", ".ndjson", ".npy")
+GROUP_VALUES = 2**22  # DuckDB holds a row group until it is full, so those of a large table are kept to this many.
 
 
 class Labels(NamedTuple):
@@ -26,7 +27,7 @@ class Labels(NamedTuple):
 def writer(table: Table, features: Features, path: Path) -> Callable[[Labels], None]:
     """A function that writes the table with labels. What the format cannot hold is refused now."""
     if path.suffix == ".npy":
-        return partial(_write_npy, _as_array(table, features), features, path)
+        return partial(_write_npy, table, _as_arrays(table, features), features, path)
     forms = {".parquet": _as_parquet, ".jsonl": _as_json, ".ndjson": _as_json, ".csv": _as_csv, ".tsv": _as_tsv}
     return partial(_copy, table, features, path, *forms[path.suffix](table, features))
 
@@ -51,7 +52,8 @@ def _as_tsv(table: Table, features: Features) -> Query:
 def _as_parquet(table: Table, features: Features) -> Query:
     names = [(name or table.title(column)).replace('"', '""') for column, name in enumerate(table.names)]
     select = ", ".join(f'{field} AS "{name}"' for field, name in zip(_typed(table, features), names, strict=True))
-    return f"{select}, label AS {table.label_name}", "FORMAT parquet", {}
+    height = f", ROW_GROUP_SIZE {min(max(GROUP_VALUES // len(features.names), 2048), 122_880)}" * bool(table.stretches)
+    return f"{select}, label AS {table.label_name}", "FORMAT parquet" + height, {}
 
 
 def _as_json(table: Table, features: Features) -> Query:
@@ -86,15 +88,30 @@ def _copy(
     table: Table, features: Features, path: Path, select: str, options: str, parameters: dict[str, Any], labels: Labels
 ) -> None:
     if table.array is not None:
-        array = table.array.astype(np.float32) if table.array.dtype == np.float16 else table.array
-        table.db.register("rows", {f"c{column}": values for column, values in enumerate(array.T)})
+        _expose_array(table, path.parent)
     none = np.iinfo(np.int32).min
-    table.db.register("codes", {"code": _for_every_row(labels.codes.astype(np.int32), features, none)})
+    table.db.register("codes", {"code": _for_every_row(labels.codes.astype(np.int32, copy=False), features, none)})
     label, parameters = f"nullif(code, {none})", parameters | {"path": str(path)}
     if labels.names:
         label, parameters["names"] = f"list_extract($names, {label} + 1)", labels.names
     rows = f"SELECT *, {label} AS label FROM rows POSITIONAL JOIN codes"
     table.db.execute(f"COPY (SELECT {select} FROM ({rows})) TO $path ({options})", parameters)
+
+
+def _expose_array(table: Table, scratch: Path) -> None:
+    """Make an array the view `rows`. A large one goes by way of Parquet files, since a map's pages would all stay."""
+    pieces = []
+    for part in table.parts():
+        assert part.array is not None
+        array = part.array.astype(np.float32) if part.array.dtype == np.float16 else part.array
+        part.db.register("rows", {f"c{column}": values for column, values in enumerate(array.T)})
+        if part is not table:
+            pieces.append(scratch / f"{part.first_row}.parquet")
+            options = "FORMAT parquet, COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 0"
+            part.db.execute(f"COPY rows TO ? ({options})", [str(pieces[-1])])
+    if pieces:
+        frugal(table.db).execute("SET VARIABLE paths = ?", [list(map(pattern, pieces))])
+        table.db.execute("CREATE TEMP VIEW rows AS FROM read_parquet(getvariable('paths'), hive_partitioning = false)")
 
 
 def _for_every_row(labels: Array, features: Features, none: float) -> Array:
@@ -105,26 +122,36 @@ def _for_every_row(labels: Array, features: Features, none: float) -> Array:
     return spread
 
 
-def _as_array(table: Table, features: Features) -> Array:
+def _as_arrays(table: Table, features: Features) -> Callable[[Table], Array]:
+    """A function that gives a part as one array, once all of them are known to fit in one."""
     if table.array is not None:
-        return table.array
+        return lambda part: np.asarray(part.array)
     kinds = [kind == "varchar" or kind.endswith("[]") or NUMERIC.fullmatch(kind) for kind in table.types]
-    values = numbers(table, [column for column, is_possible in enumerate(kinds) if is_possible])
-    for column in range(len(table.names)):
-        # float64 rounds beyond 2⁵³. NaN stands for a missing value only in a row that is skipped.
-        if (
-            column not in values
-            or not (abs(features.of(values[column]) if column in features.columns else values[column]) < 2**53).all()
-        ):
-            raise ValueError(f"A .npy file cannot hold column {table.title(column)!r}. Write .csv or .parquet.")
-    return np.column_stack(list(values.values()))
+    forms = {column: table.as_numbers(column) for column, is_possible in enumerate(kinds) if is_possible}
+    for part in table.parts():
+        values, rows = part.values(forms), slice(None) if features.rows is None else features.rows[part.span]
+        for column in range(len(table.names)):
+            # float64 rounds beyond 2⁵³. NaN stands for a missing value only in a row that is skipped.
+            which = rows if column in features.columns else slice(None)
+            if column not in values or not (abs(values[column][which]) < 2**53).all():
+                raise ValueError(f"A .npy file cannot hold column {table.title(column)!r}. Write .csv or .parquet.")
+    return lambda part: np.column_stack(list(part.values(forms).values()))
 
 
-def _write_npy(array: Array, features: Features, path: Path, labels: Labels) -> None:
+def _write_npy(
+    table: Table, as_array: Callable[[Table], Array], features: Features, path: Path, labels: Labels
+) -> None:
     last = labels.codes
     if labels.names:
         last = np.array(labels.names, np.float64)[last]
     else:
-        is_signed = array.dtype.kind == "i" or last.min() < 0
+        is_signed = (table.array is not None and table.array.dtype.kind == "i") or last.min() < 0
         last = last.astype(np.min_scalar_type(-max(int(last.max()), 0) - 1 if is_signed else last.max()))
-    np.save(path, np.column_stack([array, _for_every_row(last, features, np.nan)]))
+    last = _for_every_row(last, features, np.nan)
+    with path.open("wb") as file:
+        for part in table.parts():
+            block = np.ascontiguousarray(np.column_stack([as_array(part), last[part.span]]))
+            if not part.first_row:
+                header = np.lib.format.header_data_from_array_1_0(block) | {"shape": (table.n_rows, block.shape[1])}
+                np.lib.format.write_array_header_1_0(file, header)
+            file.write(block.data)

@@ -4,6 +4,7 @@ import json
 import shlex
 from typing import Any
 
+import pytest
 from typer.testing import CliRunner, Result
 
 from fastcluster_nb.cli.commands import app
@@ -35,3 +36,15 @@ def error(result: Result) -> str:
 def misuse(result: Result) -> str:
     assert (result.exit_code, result.stdout) == (2, "")
     return result.stderr.splitlines()[-1]
+
+
+def assert_alike(found: Any, expected: Any) -> None:
+    """Of two summaries. Sums that are taken in parts round otherwise."""
+    if isinstance(expected, dict):
+        assert list(found) == list(expected)
+        assert_alike(list(found.values()), list(expected.values()))
+    elif isinstance(expected, list):
+        for pair in zip(found, expected, strict=True):
+            assert_alike(*pair)
+    else:
+        assert found == (pytest.approx(expected, rel=1e-7) if isinstance(expected, float) else expected)

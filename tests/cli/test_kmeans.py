@@ -199,7 +199,7 @@ def test_npy(kmeans: Run, dtype: str) -> None:
 def test_float32_is_clustered_as_it_lies() -> None:
     np.save("in.npy", np.array(POINTS, np.float32))
     table = reading.read(Source(Path("in.npy")))
-    assert features.gather(table, choosing.choose(table, [], []), skip_missing=False).points is table.array
+    assert features.gather(table, choosing.choose(table, [], []), features.Rules(False)).points is table.array
 
 
 @pytest.mark.parametrize(
