@@ -5,12 +5,14 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import column_or_1d
 
 from fastcluster_kernels.arrays import Array
+from fastcluster_kernels.inputs import refuse_lazy
 
 
 def as_labels(labels: ArrayLike | None, name: str, n_rows: int | None = None) -> Array:
     """A flat array, with a label for each of `n_rows` if that is given."""
     if labels is None:
         raise ValueError(f"LVQ requires {name} to be passed, but the target {name} is None.")
+    refuse_lazy(labels, name)
     flat: Array = np.asarray(labels)
     if (
         flat.dtype.kind == "U"

@@ -29,13 +29,13 @@ class Scattered(Parts):
 
     def __init__(self, X: Any) -> None:
         self.source, self._get = X, get_scheduler(collections=[X])
-        X = getattr(X, "variable", X).data if hasattr(X, "dims") else X  # xarray
+        X = X.data if hasattr(type(X), "variable") else X  # An xarray DataArray.
         if isinstance(X, da.Array):
             if np.isnan(X.shape[1:]).any():
                 raise ValueError("The Dask array's width is unknown: call its compute_chunk_sizes() first.")
             X = X.rechunk(dict.fromkeys(range(1, X.ndim), -1)) if max(X.numblocks[1:], default=1) > 1 else X
             chunks, sizes, self.example = X.to_delayed().ravel(), X.chunks[0], np.ones((1, *X.shape[1:]), X.dtype)
-        elif hasattr(X, "divisions"):
+        elif hasattr(type(X), "divisions"):
             from dask.dataframe.utils import make_meta, meta_nonempty
 
             # Full optimisation may join partitions, and results would no longer line up with the frame's.

@@ -35,8 +35,8 @@ def row_by_row(method: Method) -> Method:
         if (parts := parts_of(X)) is None:
             return method(self, X, *args, **kwargs)
         example, model = np.asarray(method(self, parts.example, *args, **kwargs)), copy.copy(self)
-        if not getattr(model, "_predicts_from_labels", False):
-            vars(model).pop("labels_", None)  # They would go to every worker.
+        if hasattr(model, "labels_") and not getattr(model, "_predicts_from_labels", False):
+            model.labels_ = None  # They would go to every worker.
         return parts.mapped(partial(_answers, model, method.__name__, args, kwargs, example)).joined(example)
 
     return cast(Method, in_parts)

@@ -71,10 +71,10 @@ def test_weights_are_cut_as_the_rows_are(model, container):
 
 
 def test_rows_that_the_cluster_holds_are_not_held_twice(client):
-    held = da.from_array(X, (100, 4)).persist()
+    held = client.persist(da.from_array(X, (100, 4)))
     assert parts_of(held).is_settled
     assert_same_fit(KMeans(3, init=X[:3], tol=0.01), X, held)
-    assert_same_fit(KMeans(3, init=X[:3], tol=0.01), X, held.map_blocks(np.asfortranarray).persist())
+    assert_same_fit(KMeans(3, init=X[:3], tol=0.01), X, client.persist(held.map_blocks(np.asfortranarray)))
 
 
 def test_sparse_chunks():
