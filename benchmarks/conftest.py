@@ -19,7 +19,7 @@ def report() -> Report:
 
 @pytest.hookimpl(trylast=True)
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter, config: pytest.Config) -> None:
-    if not (REPORT.times or REPORT.memory or REPORT.start_up or "skipped" in terminalreporter.stats):
+    if not (REPORT.times or REPORT.memory or REPORT.start_up or REPORT.figures or "skipped" in terminalreporter.stats):
         return
     outcomes = terminalreporter.stats
     gaps = [f"{test.head_line}: {test.longrepr[2]}" for test in outcomes.get("skipped", [])]

@@ -22,6 +22,15 @@ class StartUp(NamedTuple):
     needless_compilations: int = 0
 
 
+class Figure(NamedTuple):
+    """A measurement that is no plain race against a peer."""
+
+    name: str
+    value: str
+    target: str = ""
+    is_met: bool | None = None
+
+
 @dataclass
 class Report:
     """Times are by workload, then by contender; only checked answers have one."""
@@ -29,6 +38,7 @@ class Report:
     times: defaultdict[str, dict[str, float]] = field(default_factory=lambda: defaultdict(dict))
     memory: dict[str, Memory] = field(default_factory=dict)
     start_up: list[StartUp] = field(default_factory=list)
+    figures: list[Figure] = field(default_factory=list)
 
     def peer_times(self, workload: Workload) -> dict[str, float]:
         times = self.times[workload.name]
@@ -64,8 +74,12 @@ class Report:
             ],
         )
         start_up = table(["Start-up", "Time", "Limit", "Result"], [start_up_cells(row) for row in self.start_up])
+        figures = table(
+            ["Measurement", "Value", "Target", "Result"],
+            [[*row[:3], "" if row.is_met is None else verdict(row.is_met)] for row in self.figures],
+        )
         notes = "\n".join(f"- {note}" for note in [*hardware.describe(), *gaps])
-        return "\n\n".join(filter(None, [workloads, start_up, notes])) + "\n"
+        return "\n\n".join(filter(None, [workloads, start_up, figures, notes])) + "\n"
 
 
 def start_up_cells(row: StartUp) -> list[str]:

@@ -45,6 +45,8 @@ class Scattered(Parts):
             raise TypeError(f"Expected a Dask array or data frame, got a {type(X).__name__}.")
         self._graph, self._nodes = dict(chunks[0].dask), [TaskRef(chunk.key) for chunk in chunks]
         self._sizes = np.array(sizes, np.float64)
+        # Optimising drops a graph's futures, which must live as long as any lazy result that reads them.
+        self._graph |= {key: value for key, value in X.__dask_graph__().items() if _is_future(value)}
 
     @property
     def sizes(self) -> Array:
@@ -56,7 +58,7 @@ class Scattered(Parts):
     @property
     def is_settled(self) -> bool:
         """Whether a cluster holds these very values."""
-        return all(isinstance(node, TaskRef) and hasattr(self._graph.get(node.key), "client") for node in self._nodes)
+        return all(isinstance(node, TaskRef) and _is_future(self._graph.get(node.key)) for node in self._nodes)
 
     def mapped(self, function: Callable[..., Any], *others: Self) -> Self:
         # The function goes to each worker once. Pickled in band, its arrays arrive aligned and writable.
@@ -129,6 +131,10 @@ class Scattered(Parts):
         parts = copy.copy(self)
         parts._nodes, parts._graph = nodes, graph
         return parts
+
+
+def _is_future(value: Any) -> bool:
+    return isinstance(value, TaskRef) and hasattr(value, "client")
 
 
 def _name(kind: str) -> str:

@@ -28,7 +28,7 @@ METHODS = [
     *["reshape", "searchsorted", "sum", "take"],
 ]
 ATTRIBUTES = ["T", "dtype", "itemsize", "nbytes", "ndim", "shape", "size"]
-KEYWORDS = {"axis", "copy", "dtype", "order", "out", "side"}
+KEYWORDS = {"minlength", "axis", "copy", "dtype", "order", "out", "side"}
 _WAITING = {"bincount", "flatnonzero", "__bool__", "__int__", "__float__"}
 _FENCE = 256
 

@@ -1,5 +1,6 @@
 """Dask collections give the answers of the same rows in memory, and never come to the client."""
 
+import gc
 import inspect
 import pickle
 
@@ -75,6 +76,14 @@ def test_rows_that_the_cluster_holds_are_not_held_twice(client):
     assert parts_of(held).is_settled
     assert_same_fit(KMeans(3, init=X[:3], tol=0.01), X, held)
     assert_same_fit(KMeans(3, init=X[:3], tol=0.01), X, client.persist(held.map_blocks(np.asfortranarray)))
+
+
+@pytest.mark.parametrize("container", [uneven, frame])
+def test_lazy_labels_outlive_the_users_handle_on_held_rows(container, client):
+    model = KMeans(3, init=X[:3], max_iter=1).fit(client.persist(container(X)))
+    gc.collect()
+    client.submit(int).result()  # The scheduler has heard of whatever was released.
+    assert_array_equal(model.labels_.compute(), KMeans(3, init=X[:3], max_iter=1).fit(X).labels_)
 
 
 def test_sparse_chunks():
