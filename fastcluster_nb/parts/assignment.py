@@ -54,7 +54,7 @@ class PartedAssignment:
 
     @property
     def labels(self) -> Labels:
-        return self._data.each(partial(_labels, self._request), self._memos).joined(np.empty(0, np.int32))
+        return self._data.per_row(partial(_labels, self._request), np.int32, self._memos)
 
     def advance(self, centres: Array, *, at_most: int = 1, tolerance: float = 0.0) -> Steps:
         self._ask(centres=centres, moves=None)

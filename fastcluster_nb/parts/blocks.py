@@ -28,7 +28,11 @@ class Block(NamedTuple):
 
 
 def on_points(function: Callable[..., Any], block: Block, *values: Any) -> Any:
-    """`function(points, *values)`, on the backend that the rows call for. An array that it gives stays beside them."""
+    """`function(points, *values)`, on the backend that the rows call for."""
     with following(block.rows, "a part") as rows:
-        result = function(block._replace(rows=rows).points(), *values)
-        return like(block.rows, result) if hasattr(result, "shape") else result
+        return function(block._replace(rows=rows).points(), *values)
+
+
+def beside_rows(function: Callable[..., Array], block: Block, *values: Any) -> Any:
+    """As `on_points`, for a value per row, which ends up on the host or the device as the rows are."""
+    return like(block.rows, on_points(function, block, *values))

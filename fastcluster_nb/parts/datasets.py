@@ -18,7 +18,7 @@ from fastcluster_kernels.points import Extremes, Statistic
 
 from ..validation import float_rows
 from .assignment import PartedAssignment
-from .blocks import Block, on_points
+from .blocks import Block, beside_rows, on_points
 from .parts import Parts, drawn_parts, drawn_rows
 from .seeding import PartedSeeding
 from .sources import parts_of
@@ -39,7 +39,7 @@ def rows_or_parts(
     # Dask would count rows that it holds already twice against the workers' memory.
     if not (getattr(parts, "is_settled", False) and parts.mapped(partial(_is_ready, example.dtype)).reduced(min)):
         parts = parts.mapped(partial(_as_floats, example.dtype, sparse)).settled()
-    parts = parts.without_empty()
+    parts = parts.without_empty().balanced()
     parts.example = example
     return parts
 
@@ -96,8 +96,8 @@ class Parted(Dataset):
         result: Statistic = self.each(measure, *map(self.blocks.beside, per_row)).reduced(merge)
         return result
 
-    def per_row(self, function: Callable[[Points], Array], dtype: DTypeLike) -> Array:
-        return self.each(function).joined(np.empty(0, dtype))
+    def per_row(self, function: Callable[..., Array], dtype: DTypeLike, *others: Parts) -> Array:
+        return self.blocks.mapped(partial(beside_rows, function), *others).joined(np.empty(0, dtype))
 
     def take(self, indices: Array, *, weighted: bool = True) -> Points:
         weights = self._weights.take(indices) if weighted and self._weights else None

@@ -70,6 +70,10 @@ class Parts(ABC):
         """Rows that are about to be read many times: a cluster holds them, and one machine reads them again."""
         return self
 
+    def balanced(self) -> Self:
+        """Settled rows, spread evenly over a cluster, since every pass waits for the worker that has the most."""
+        return self
+
     def slots(self, make: Callable[[], Any]) -> Self:
         """A new object that stays with each part, for mapped functions to keep what would spare them work."""
         return self.given([make() for _ in self.sizes])

@@ -2,7 +2,7 @@
 
 import copy
 import pickle
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
 from typing import Any, Self
 from uuid import uuid4
@@ -16,10 +16,12 @@ from dask.task_spec import DataNode, Task, TaskRef
 from fastcluster_kernels import config_context
 from fastcluster_kernels.arrays import Array
 from fastcluster_kernels.inputs import is_lazy
+from fastcluster_kernels.placement import like, on_device
 
 from .parts import Parts
 
-_FAN_IN = 8
+_FAN_IN = 16
+_INLINE = 1 << 21  # Bytes, of all the copies of a function.
 
 
 class Scattered(Parts):
@@ -44,7 +46,7 @@ class Scattered(Parts):
         else:
             raise TypeError(f"Expected a Dask array or data frame, got a {type(X).__name__}.")
         self._graph, self._nodes = dict(chunks[0].dask), [TaskRef(chunk.key) for chunk in chunks]
-        self._sizes = np.array(sizes, np.float64)
+        self._sizes, self._meta = np.array(sizes, np.float64), X._meta
         # Optimising drops a graph's futures, which must live as long as any lazy result that reads them.
         self._graph |= {key: value for key, value in X.__dask_graph__().items() if _is_future(value)}
 
@@ -61,13 +63,15 @@ class Scattered(Parts):
         return all(isinstance(node, TaskRef) and _is_future(self._graph.get(node.key)) for node in self._nodes)
 
     def mapped(self, function: Callable[..., Any], *others: Self) -> Self:
-        # The function goes to each worker once. Pickled in band, its arrays arrive aligned and writable.
-        key, graph = _name("function"), dict(self._graph)
+        graph = dict(self._graph)
         for other in others:
             graph |= other._graph
-        graph[key] = DataNode(key, cloudpickle.dumps(function, protocol=4))
+        code: Any = cloudpickle.dumps(function, protocol=4)  # In band, so that arrays arrive aligned and writable.
+        if len(code) * len(self._nodes) > _INLINE:  # With a key of its own it goes to each worker once, a step later.
+            key = _name("function")
+            graph[key], code = DataNode(key, code), TaskRef(key)
         columns = zip(self._nodes, *(other._nodes for other in others), strict=True)
-        return self._with([Task(None, _call, TaskRef(key), *nodes) for nodes in columns], graph)
+        return self._with([Task(None, _call, code, *nodes) for nodes in columns], graph)
 
     def only(self, indices: Iterable[int]) -> Self:
         chosen = list(indices)
@@ -99,23 +103,39 @@ class Scattered(Parts):
     def settled(self) -> Self:
         return self.held() if self._has_cluster and not self.is_settled else self
 
+    def balanced(self) -> Self:
+        if not self.is_settled or on_device(self._meta):  # Another worker may have no GPU.
+            return self
+        from distributed import wait
+
+        client, graph, nodes = self._get.__self__, dict(self._graph), list(self._nodes)
+        wait(futures := [graph[node.key] for node in nodes])
+        holders = client.who_has(futures)
+        homes = [next(iter(holders.get(future.key, ())), None) for future in futures]
+        for part, worker in _moves(self.sizes, homes, client.nthreads()):
+            name = _name("moved")
+            graph[name] = client.submit(_same, futures[part], key=name, workers=[worker], allow_other_workers=True)
+            nodes[part] = TaskRef(name)
+        return self._with(nodes, graph)
+
     def slots(self, make: Callable[[], Any]) -> Self:
         return self.mapped(lambda _: make()).held() if self._has_cluster else super().slots(make)
 
     def reduced(self, merge: Callable[[Any, Any], Any]) -> Any:
         keys, graph = self._keyed("measure")
-        while len(keys) > 1:
+        while len(keys) > _FAN_IN:
             groups, name = [keys[first : first + _FAN_IN] for first in range(0, len(keys), _FAN_IN)], _name("merge")
             keys = [(name, number) for number in range(len(groups))]
             graph |= {
                 key: Task(key, _merged, merge, *map(TaskRef, group)) for key, group in zip(keys, groups, strict=True)
             }
-        return self._get(graph, keys)[0]
+        return reduce(merge, self._get(graph, keys))
 
     def joined(self, example: Array) -> Any:
         keys, graph = self._keyed("rows", *[0] * (example.ndim - 1))
         heights = tuple(size if np.isnan(size) else int(size) for size in self._sizes.tolist())
-        return da.Array(graph, keys[0][0], (heights, *((width,) for width in example.shape[1:])), meta=example[:0])
+        chunks = heights, *((width,) for width in example.shape[1:])
+        return da.Array(graph, keys[0][0], chunks, meta=like(self._meta, example[:0]))
 
     @property
     def _has_cluster(self) -> bool:
@@ -131,6 +151,21 @@ class Scattered(Parts):
         parts = copy.copy(self)
         parts._nodes, parts._graph = nodes, graph
         return parts
+
+
+def _moves(sizes: Array, homes: list[Any], threads: dict[str, int]) -> Iterator[tuple[int, str]]:
+    """Parts to move, and where to, so that no worker has more rows to a thread than it must."""
+    share, loads, spare = sizes.sum() / max(sum(threads.values()), 1), dict.fromkeys(threads, 0.0), []
+    for part, home in enumerate(homes):
+        if home in loads and (not loads[home] or loads[home] + sizes[part] / threads[home] <= share):
+            loads[home] += sizes[part] / threads[home]
+        elif home in loads:
+            spare.append(part)
+    for part in sorted(spare, key=lambda part: -sizes[part]):
+        worker = min(loads, key=lambda each: (loads[each] + sizes[part] / threads[each], each != homes[part]))
+        loads[worker] += sizes[part] / threads[worker]
+        if worker != homes[part]:
+            yield part, worker
 
 
 def _is_future(value: Any) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 
 from fastcluster_kernels.arrays import Array
 from fastcluster_kernels.inputs import is_lazy
+from fastcluster_kernels.placement import like
 
 from .parts import Parts
 from .stored import is_stored, stored_parts
@@ -44,6 +45,6 @@ def row_by_row(method: Method) -> Method:
 
 def _answers(model: Any, name: str, args: Any, kwargs: Any, example: Array, rows: Any) -> Any:
     if not rows.shape[0]:
-        return example[:0]
+        return like(rows, example[:0])
     answers = getattr(model, name)(rows, *args, **kwargs)
     return np.asarray(answers) if hasattr(answers, "columns") else answers  # `set_output` may have made a frame.

@@ -10,6 +10,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from distributed import get_worker
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_matrix
 from sklearn.base import clone
@@ -17,7 +18,7 @@ from sklearn.base import clone
 import fastcluster_nb
 from fastcluster_kernels import assign, get_config, knn, pairwise_distances
 from fastcluster_nb import DBSCAN, HDBSCAN, LVQ, Birch, GaussianMixture, KMeans, KMedoids, KModes, MeanShift, load, save
-from fastcluster_nb.parts import parts_of
+from fastcluster_nb.parts import parts_of, rows_or_parts, scattered
 from tests.parts.containers import ON_DASK, frame, uneven, unknown, untouchable
 from tests.samples import sample
 
@@ -84,6 +85,18 @@ def test_lazy_labels_outlive_the_users_handle_on_held_rows(container, client):
     gc.collect()
     client.submit(int).result()  # The scheduler has heard of whatever was released.
     assert_array_equal(model.labels_.compute(), KMeans(3, init=X[:3], max_iter=1).fit(X).labels_)
+
+
+def test_rows_that_one_worker_holds_are_shared_out(client):
+    crowded = min(client.nthreads())
+    parts = rows_or_parts(client.persist(da.from_array(X + 1, (150, 4)), workers=[crowded]))
+    assert set(parts.mapped(lambda _: get_worker().address).gathered()) == set(client.nthreads())
+
+
+def test_many_chunks_and_a_large_model_are_merged_in_a_tree(client, monkeypatch):
+    monkeypatch.setattr(scattered, "_FAN_IN", 2)
+    monkeypatch.setattr(scattered, "_INLINE", 0)
+    assert_same_fit(KMeans(3, init=X[:3], max_iter=2), X, da.from_array(X, (70, 4)))
 
 
 def test_sparse_chunks():
