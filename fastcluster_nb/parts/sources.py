@@ -9,6 +9,7 @@ import numpy as np
 
 from fastcluster_kernels.arrays import Array
 from fastcluster_kernels.inputs import is_lazy
+from fastcluster_kernels.placement import like
 
 from .parts import Parts
 from .stored import is_stored, stored_parts
@@ -35,8 +36,8 @@ def row_by_row(method: Method) -> Method:
         if (parts := parts_of(X)) is None:
             return method(self, X, *args, **kwargs)
         example, model = np.asarray(method(self, parts.example, *args, **kwargs)), copy.copy(self)
-        if not getattr(model, "_predicts_from_labels", False):
-            vars(model).pop("labels_", None)  # They would go to every worker.
+        if hasattr(model, "labels_") and not getattr(model, "_predicts_from_labels", False):
+            model.labels_ = None  # They would go to every worker.
         return parts.mapped(partial(_answers, model, method.__name__, args, kwargs, example)).joined(example)
 
     return cast(Method, in_parts)
@@ -44,6 +45,6 @@ def row_by_row(method: Method) -> Method:
 
 def _answers(model: Any, name: str, args: Any, kwargs: Any, example: Array, rows: Any) -> Any:
     if not rows.shape[0]:
-        return example[:0]
+        return like(rows, example[:0])
     answers = getattr(model, name)(rows, *args, **kwargs)
     return np.asarray(answers) if hasattr(answers, "columns") else answers  # `set_output` may have made a frame.
