@@ -11,12 +11,16 @@ from sklearn.utils import check_random_state
 
 from fastcluster_kernels.arrays import Array, Matrix
 from fastcluster_kernels.dispatch import following
+from fastcluster_kernels.inputs import refuse_lazy
 from fastcluster_kernels.placement import to_host
 
 from . import metrics
-from .kmeans import KMeans
+from .birch import Birch
+from .kmeans import KMeans, MiniBatchKMeans
 from .mixtures import GaussianMixture
+from .modes import KModes
 from .modes.base import BaseModes
+from .parts import Parts, parts_of, rows_or_parts
 from .progress import progress
 from .validation import Seed, check_integer, check_option, check_verbose, float_rows, require
 
@@ -56,6 +60,7 @@ def select_k(
     Parameters
     ----------
     X : array-like or sparse matrix of shape (n_samples, n_features)
+        An array on disk stays there if the estimator can fit it there.
     k_values : iterable of int
     method : {"auto", "elbow", "silhouette", "davies_bouldin", "bic"}, default="auto"
         "elbow" is the knee of the curve of the estimator's own loss, or else of the SSE. "auto" is "bic" for a mixture,
@@ -91,17 +96,21 @@ def select_k(
     sample_size = max(_LEAST_SAMPLE, _PAIRS // n) if method == "silhouette" and n * n > _PAIRS else None
     scores, models = [], []
     with following(X, "select_k") as data, progress("select_k", verbose) as report:
-        rows = data if isinstance(estimator, BaseModes) else float_rows(data, template)
+        rows = _rows(data, template)
         score = _scorer(method, template, rows, sample_size, seed)
         for model, labels in _fits(template, rows, counts):
             scores.append(score(model, labels))
             models.append(model)
+            if isinstance(rows, Parts):  # Only the winner's are worth their memory.
+                model.labels_ = None
             if method != "elbow":  # Only the best so far can win.
                 models = [each if place == _best(method, counts, scores) else None for place, each in enumerate(models)]
             report("fitting", len(scores), len(counts))
     if np.isnan(scores).all():
         raise ValueError("No fit found as many clusters as it was asked for, so there is nothing to score.")
     best = _best(method, counts, scores)
+    if isinstance(rows, Parts):
+        models[best].labels_ = models[best].predict(rows)
     if hasattr(template, "feature_names_in_"):
         models[best].feature_names_in_ = template.feature_names_in_
     return Selection(int(counts[best]), counts, np.array(scores), models[best], method, sample_size)
@@ -139,6 +148,14 @@ def _check_fit(method: str, estimator: Any, counts: Array, n: int) -> None:
         raise ValueError(f"With method={method!r} and {n} rows, k_values must be from {least} to {most}.")
 
 
+def _rows(X: Matrix, template: Any) -> Any:
+    refuse_lazy(X, "X")
+    if isinstance(template, BaseModes):
+        return (parts_of(X) if isinstance(template, KModes) else None) or X
+    streams = isinstance(template, KMeans | MiniBatchKMeans | GaussianMixture | Birch)
+    return rows_or_parts(X, template) if streams else float_rows(X, template)
+
+
 def _fits(template: Any, X: Matrix, counts: Array) -> Iterator[tuple[Any, Array]]:
     """A fitted model and its labels for each k. An estimator with `_for_each_k` shares work between them."""
     if hasattr(template, "_for_each_k"):
@@ -162,7 +179,7 @@ def _scorer(method: str, template: Any, X: Matrix, sample_size: int | None, seed
         if method == "bic":
             return float(model.bic(X))
         if method != "elbow":
-            labels = to_host(labels)
+            labels = np.asarray(to_host(labels))
             k = getattr(model, "n_clusters", None) or model.n_components
             return float(index(X, labels)) if np.count_nonzero(np.bincount(labels[labels >= 0])) == k else np.nan
         if (loss := getattr(model, "inertia_", getattr(model, "cost_", None))) is None and metric == "precomputed":

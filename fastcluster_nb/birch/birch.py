@@ -157,7 +157,7 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Por
     def _for_each_k(self, X: Matrix, counts: list[int]) -> Iterator[Self]:
         """Fit with each number of clusters. Only the global step is repeated."""
         self.set_params(n_clusters=None).fit(X)
-        nearest = to_host(nearest_centres(X, self.subcluster_centers_))
+        nearest = self._nearest(X)
         for k in counts:
             self.labels_ = self.set_params(n_clusters=k).partial_fit().subcluster_labels_[nearest]
             yield self
@@ -201,10 +201,15 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Por
             labels[dense] = clusterer.fit_predict(centres[dense])
         return labels
 
+    def _nearest(self, X: Matrix | Parts) -> Array:
+        if isinstance(X, Parts):
+            return X.mapped(self._nearest).joined(np.empty(0, np.int32))
+        return np.asarray(to_host(nearest_centres(X, self.subcluster_centers_)))
+
     def _labels(self, X: Matrix | Parts) -> Array:
         if isinstance(X, Parts):
             return X.mapped(self._labels).joined(self.subcluster_labels_)
-        return np.asarray(self.subcluster_labels_[to_host(nearest_centres(X, self.subcluster_centers_))])
+        return np.asarray(self.subcluster_labels_[self._nearest(X)])
 
     def _check_parameters(self) -> None:
         check_number("threshold", self.threshold, 0, above=True)

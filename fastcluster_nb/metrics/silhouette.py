@@ -1,5 +1,6 @@
 """Silhouettes (Rousseeuw, 1987): how much nearer each row is to its own cluster than to the next."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from fastcluster_kernels.metrics import Metric
 
 from ..neighbourhoods import Measure, MetricName
 from ..neighbourhoods.listed import BLOCK_SIZE
+from ..parts import Parts
 from ..validation import Seed, check_integer, check_jobs
 from .centroids import Scatter, blocks_of_distances, centred
 from .distances import measured, rows_of_distances
@@ -67,7 +69,7 @@ def silhouette_score(
         Draws the sample.
     """
     check_integer("sample_size", sample_size, 1, also=[None])
-    X, measure = measured(X, metric, kwds)
+    X, measure = (X, measured(X.example, metric, kwds)[1]) if isinstance(X, Parts) else measured(X, metric, kwds)
     n = X.shape[0]
     rows = (
         np.arange(n) if sample_size is None else np.sort(check_random_state(random_state).permutation(n)[:sample_size])
@@ -79,10 +81,29 @@ def _silhouettes(X: Matrix, labels: ArrayLike, measure: Measure, rows: Array, n_
     check_jobs(n_jobs)
     clusters = clusters_of(labels, X.shape[0])
     with at_most_threads(n_jobs):
-        a, b = _mean_distances(X, measure, clusters, rows)
+        a, b = (_means_over_parts if isinstance(X, Parts) else _mean_distances)(X, measure, clusters, rows)
     greater = np.maximum(a, b)
     is_defined = (clusters.sizes[clusters.labels[rows]] > 1) & (greater > 0)
     return np.asarray(np.divide(b - a, greater, out=np.zeros(len(rows)), where=is_defined))
+
+
+def _means_over_parts(X: Parts, measure: Measure, clusters: Clusters, rows: Array) -> MeanDistances:
+    """Only the sampled rows are held. A part gives their sums of distances to its share of each cluster."""
+    (labels, sizes), places = clusters, np.arange(len(rows))
+    sums = X.mapped(partial(_sums, X.take(rows), measure, len(sizes)), X.beside(labels)).reduced(np.add)
+    own = sums[places, labels[rows]] / np.maximum(sizes[labels[rows]] - 1, 1)
+    sums[places, labels[rows]] = np.inf
+    return MeanDistances(own, (sums / sizes).min(axis=1))
+
+
+def _sums(sample: Array, measure: Measure, k: int, part: Array, labels: Array) -> Array:
+    """With the sample as one cluster and some rows as a second, those rows are its nearest other cluster."""
+    sums = np.zeros((len(sample), k))
+    for cluster in np.flatnonzero(counts := np.bincount(labels)):
+        sizes, both = np.array([len(sample), counts[cluster]]), np.concatenate([sample, part[labels == cluster]])
+        pair = Clusters(np.repeat(np.arange(2, dtype=np.int32), sizes), sizes)
+        sums[:, cluster] = _mean_distances(both, measure, pair, np.arange(len(sample))).other * counts[cluster]
+    return sums
 
 
 def _mean_distances(X: Matrix, measure: Measure, clusters: Clusters, rows: Array) -> MeanDistances:
