@@ -122,7 +122,8 @@ def _fit(job: jobs.Job, data: jobs.Data) -> tuple[Any, Any]:
         from fastcluster_nb.selection import select_k
 
         verbose, model.verbose = model.verbose, 0  # One bar for all the fits.
-        selection = select_k(data.X, job.k_values, job.choose_by, model, random_state=job.seed, verbose=verbose)
+        X = (parts_of(data.X) if job.algorithm.streams else None) or data.X  # It would refuse a Dask array.
+        selection = select_k(X, job.k_values, job.choose_by, model, random_state=job.seed, verbose=verbose)
         return selection.best_estimator, selection
 
 

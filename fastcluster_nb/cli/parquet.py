@@ -103,7 +103,9 @@ def _merged(db: DuckDBPyConnection, files: list[File]) -> Schema:
 
 def _survives(db: DuckDBPyConnection, file: File, name: str, merged: str) -> bool:
     """Whether a file's column keeps its values under the type of all the files."""
-    own, wide = (text.removesuffix("[]").lower() for text in (str(file.columns[name]), merged))
+    own, wide = str(file.columns[name]).lower(), merged.lower()
+    if own.endswith("[]") and wide.endswith("[]"):
+        own, wide = own[:-2], wide[:-2]
     if own in (wide, '"null"') or (own, wide) == ("float", "double"):
         return True
     if "int" not in own or not (NUMERIC.fullmatch(own) and NUMERIC.fullmatch(wide)):

@@ -54,7 +54,7 @@ def test_workers_read_the_file(scheduler: str, trees: pl.DataFrame, monkeypatch:
 
     monkeypatch.setattr(features, "_matrix", noted)
     found = report(f"kmeans in.npy -k 2:4 -o out.npy --plot out.svg {scheduler}")
-    assert sorted(cluster["size"] for cluster in found["clusters"]) == sorted(trees["kind"].value_counts()["count"])
+    assert sorted(each["size"] for each in found["clusters"]) == sorted(trees["kind"].value_counts()["count"])
     assert [name.startswith("Dask") for name in threads] == [True, True]
 
 
