@@ -2,13 +2,14 @@
 
 import pytest
 
-from benchmarks import hardware
+from benchmarks import chart, hardware
 from benchmarks.report import Report
 
 REPORT = Report()
 
 
-def pytest_configure() -> None:
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "headline: a workload of the README's chart")
     hardware.level_the_field()
 
 
@@ -31,3 +32,5 @@ def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter, config: p
     path.write_text(text, encoding="utf-8")
     terminalreporter.section(f"ours beside the peers, also in {path.relative_to(config.rootpath)}")
     terminalreporter.write(text)
+    if chart.draw(REPORT, config.rootpath / "docs" / "speed.svg"):
+        terminalreporter.write_line("Drew docs/speed.svg.")

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 import pytest
 
+from benchmarks.chart import HEADLINES
 from benchmarks.isolation import answer_and_seconds, isolated, peak_bytes, seconds
 from benchmarks.registry import WORKLOADS
 from benchmarks.report import Memory
@@ -66,7 +67,13 @@ def check(workload, contender, problem, answer):
 @pytest.mark.benchmark(timer=CLOCK.read)
 @pytest.mark.parametrize(
     ("workload", "contender"),
-    [pytest.param(w, c, id=f"{w.name}-{c.name.replace(' ', '-')}") for w in WORKLOADS for c in w.contenders],
+    [
+        pytest.param(
+            w, c, id=f"{w.name}-{c.name.replace(' ', '-')}", marks=[pytest.mark.headline] * (w.name in HEADLINES)
+        )
+        for w in WORKLOADS
+        for c in w.contenders
+    ],
 )
 def test_speed(workload, contender, benchmark, report):
     require(contender.package)

@@ -17,6 +17,7 @@ from fastcluster_kernels.placement import to_device
 from fastcluster_nb import config_context
 from fastcluster_nb.cli.commands import app
 from tests import processes
+from tests.pages import run_examples
 from tests.samples import sample
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -183,3 +184,7 @@ def test_info_names_the_device_or_what_is_lacking(cupy):
     assert re.search(r"Threads +\d+\n.*\nGPU .*compute capability", CliRunner().invoke(app, ["info"]).output)
     printed = processes.run("from fastcluster_nb.cli.commands import info; info()", CUDA_VISIBLE_DEVICES="")
     assert re.search(r"numba +\d.*GPU +unavailable: ", printed, re.DOTALL)
+
+
+def test_the_manual(cupy, tmp_path):
+    run_examples("gpu.md", tmp_path)

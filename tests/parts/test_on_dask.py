@@ -19,6 +19,7 @@ import fastcluster_nb
 from fastcluster_kernels import assign, get_config, knn, pairwise_distances
 from fastcluster_nb import DBSCAN, HDBSCAN, LVQ, Birch, GaussianMixture, KMeans, KMedoids, KModes, MeanShift, load, save
 from fastcluster_nb.parts import parts_of, rows_or_parts, scattered
+from tests.pages import run_examples
 from tests.parts.containers import ON_DASK, frame, uneven, unknown, untouchable
 from tests.samples import sample
 
@@ -235,3 +236,8 @@ def _refusals():
 def test_everything_else_refuses_and_says_what_to_do(call):
     with pytest.raises(TypeError, match=r"is a Dask collection.*\.compute\(\)"):
         call()
+
+
+def test_the_manual(cluster, tmp_path):
+    with dask.config.set({"scheduler-address": cluster.scheduler.address}):
+        run_examples("large-data.md", tmp_path)
