@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench clean
+.PHONY: demo test test-checked lint bench clean
 
 demo: .venv/installed
 	$(BIN)/python ci/demo.py
 
 test: .venv/installed-dev
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+
+test-checked:
+	NUMBA_BOUNDSCHECK=1 $(MAKE) test
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -10,7 +10,7 @@ ROOT = Path(__file__).parent.parent
 
 
 def start(code, *, path=(), **environment):
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, [*path, ROOT]))} | environment
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, [*path, ROOT, ROOT / "kernels"]))} | environment
     command = [sys.executable, "-c", dedent(code)]
     return subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
 

@@ -1,5 +1,9 @@
-"""Moving vectors to and from C-contiguous arrays. An index is a tuple, or an offset into the flat array."""
+"""Moving vectors to and from C-contiguous arrays. An index is a tuple, or an offset into the flat array.
 
+Under NUMBA_BOUNDSCHECK=1, an access that leaves its array raises IndexError, as Numba's own indexing then does.
+"""
+
+from collections.abc import Iterator
 from typing import Any
 
 from llvmlite import ir
@@ -13,20 +17,49 @@ from .vector import VectorType, call, indices, lanes_of, primitive, spread, suff
 _INT32, _INT64 = ir.IntType(32), ir.IntType(64)
 
 
-def _locate(context: Any, builder: Any, signature: Any, args: Any) -> tuple[Any, Any]:
-    """The address that (array, index, ...) names, and the number of elements from there on."""
+def _position(context: Any, builder: Any, signature: Any, args: Any) -> tuple[Any, Any]:
+    """The array and the offset into it that (array, index, ...) names."""
     array_type, index_type = signature.args[:2]
     assert array_type.layout == "C"
     array = context.make_array(array_type)(context, builder, args[0])
-    if isinstance(index_type, types.BaseTuple):
-        parts = zip(cgutils.unpack_tuple(builder, args[1]), index_type, strict=True)
-        index = [context.cast(builder, value, kind, types.intp) for value, kind in parts]
-        offset = index[0]
-        for extent, position in zip(cgutils.unpack_tuple(builder, array.shape)[1:], index[1:], strict=True):
-            offset = builder.add(builder.mul(offset, extent), position)
-    else:
-        offset = context.cast(builder, args[1], index_type, types.intp)
-    return builder.gep(array.data, [offset]), builder.sub(array.nitems, offset)
+    if not isinstance(index_type, types.BaseTuple):
+        return array, context.cast(builder, args[1], index_type, types.intp)
+    parts = zip(cgutils.unpack_tuple(builder, args[1]), index_type, strict=True)
+    offset, *rest = [context.cast(builder, value, kind, types.intp) for value, kind in parts]
+    for extent, position in zip(cgutils.unpack_tuple(builder, array.shape)[1:], rest, strict=True):
+        offset = builder.add(builder.mul(offset, extent), position)
+    return array, offset
+
+
+def _check(context: Any, builder: Any, array: Any, offset: Any, count: Any) -> None:
+    """Where bounds are checked, raise unless the `count` elements from `offset` on lie in the array."""
+    if context.enable_boundscheck:
+        count = _INT64(count) if isinstance(count, int) else count
+        before = builder.icmp_signed("<", offset, _INT64(0))
+        beyond = builder.icmp_signed(">", count, builder.sub(array.nitems, offset))
+        used = builder.icmp_signed(">", count, _INT64(0))
+        with cgutils.if_unlikely(builder, builder.and_(used, builder.or_(before, beyond))):
+            context.call_conv.return_user_exc(builder, IndexError, ("SIMD access is out of bounds",))
+
+
+def _address(context: Any, builder: Any, array: Any, offset: Any, count: Any) -> Any:
+    _check(context, builder, array, offset, count)
+    return builder.gep(array.data, [offset])
+
+
+def _locate(context: Any, builder: Any, signature: Any, args: Any, count: Any = 1) -> Any:
+    """The address of the `count` elements from (array, index, ...) on."""
+    return _address(context, builder, *_position(context, builder, signature, args), count)
+
+
+def _locate_lanes(context: Any, builder: Any, signature: Any, args: Any) -> Iterator[tuple[Any, Any]]:
+    """Each lane, with the address that (array, index, offsets, ...) names for it."""
+    array, start = _position(context, builder, signature, args)
+    base = builder.gep(array.data, [start])
+    for lane in map(_INT32, range(signature.args[2].lanes)):
+        offset = builder.zext(builder.extract_element(args[2], lane), _INT64)
+        _check(context, builder, array, builder.add(start, offset), 1)
+        yield lane, builder.gep(base, [offset])
 
 
 def _read(builder: Any, address: Any, vector: Any) -> Any:
@@ -37,8 +70,11 @@ def _write(builder: Any, address: Any, value: Any) -> None:
     builder.store(value, builder.bitcast(address, value.type.as_pointer()), align=1)
 
 
+def _at_most(builder: Any, count: Any, lanes: int) -> Any:
+    return builder.select(builder.icmp_signed("<", count, _INT64(lanes)), count, _INT64(lanes))
+
+
 def _first_lanes(builder: Any, count: Any, lanes: int) -> Any:
-    count = builder.select(builder.icmp_signed("<", count, _INT64(lanes)), count, _INT64(lanes))
     return builder.icmp_signed("<", indices(range(lanes)), spread(builder, builder.trunc(count, _INT32), lanes))
 
 
@@ -48,7 +84,7 @@ def at(_: Any, array: Any, index: Any) -> Any:
     result = types.int64 if isinstance(array.dtype, types.Integer) else array.dtype
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return context.cast(builder, builder.load(_locate(context, builder, signature, args)[0]), array.dtype, result)
+        return context.cast(builder, builder.load(_locate(context, builder, signature, args)), array.dtype, result)
 
     return result(array, index), generate
 
@@ -59,7 +95,7 @@ def load(_: Any, array: Any, index: Any, width: Any) -> Any:
     result = VectorType(array.dtype, lanes_of(width))
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _read(builder, _locate(context, builder, signature, args)[0], context.get_value_type(result))
+        return _read(builder, _locate(context, builder, signature, args, result.lanes), context.get_value_type(result))
 
     return result(array, index, width), generate
 
@@ -70,8 +106,10 @@ def load_first(_: Any, array: Any, index: Any, width: Any, count: Any) -> Any:
     result = VectorType(array.dtype, lanes_of(width))
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address, room = _locate(context, builder, signature, args)
-        vector, mask = context.get_value_type(result), _first_lanes(builder, args[3], result.lanes)
+        source, offset = _position(context, builder, signature, args)
+        count = _at_most(builder, args[3], result.lanes)
+        address, room = _address(context, builder, source, offset, count), builder.sub(source.nitems, offset)
+        vector, mask = context.get_value_type(result), _first_lanes(builder, count, result.lanes)
 
         def masked() -> Any:
             name = f"llvm.masked.load.{suffix(vector)}.p0"
@@ -98,7 +136,7 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     assert vector.dtype == array.dtype
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        _write(builder, _locate(context, builder, signature, args)[0], args[2])
+        _write(builder, _locate(context, builder, signature, args, vector.lanes), args[2])
 
     return types.void(array, index, vector), generate
 
@@ -110,7 +148,7 @@ def store_first(_: Any, array: Any, index: Any, vector: Any, count: Any) -> Any:
     assert vector.dtype == array.dtype
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = _locate(context, builder, signature, args)[0]
+        address = _locate(context, builder, signature, args, _at_most(builder, args[3], vector.lanes))
         with builder.if_else(builder.icmp_signed(">=", args[3], _INT64(vector.lanes))) as (whole, part):
             with whole:
                 _write(builder, address, args[2])
@@ -126,10 +164,9 @@ def lookup(_: Any, array: Any, index: Any, offsets: Any) -> Any:
     result = VectorType(array.dtype, offsets.lanes)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address, vector = _locate(context, builder, signature, args)[0], context.get_value_type(result)(None)
-        for lane in map(_INT32, range(result.lanes)):
-            offset = builder.zext(builder.extract_element(args[2], lane), _INT64)
-            vector = builder.insert_element(vector, builder.load(builder.gep(address, [offset])), lane)
+        vector = context.get_value_type(result)(None)
+        for lane, address in _locate_lanes(context, builder, signature, args):
+            vector = builder.insert_element(vector, builder.load(address), lane)
         return vector
 
     return result(array, index, offsets), generate
@@ -142,10 +179,8 @@ def scatter(_: Any, array: Any, index: Any, offsets: Any, vector: Any) -> Any:
     assert vector.dtype == array.dtype
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = _locate(context, builder, signature, args)[0]
-        for lane in map(_INT32, range(vector.lanes)):
-            offset = builder.zext(builder.extract_element(args[2], lane), _INT64)
-            builder.store(builder.extract_element(args[3], lane), builder.gep(address, [offset]))
+        for lane, address in _locate_lanes(context, builder, signature, args):
+            builder.store(builder.extract_element(args[3], lane), address)
 
     return types.void(array, index, offsets, vector), generate
 
@@ -155,7 +190,7 @@ def swap_if(_: Any, array: Any, index: Any, expected: Any, new: Any) -> Any:
     """Atomically replace an integer element if it is `expected`, and return whether it was."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        outcome = builder.cmpxchg(_locate(context, builder, signature, args)[0], args[2], args[3], "seq_cst")
+        outcome = builder.cmpxchg(_locate(context, builder, signature, args), args[2], args[3], "seq_cst")
         return builder.extract_value(outcome, 1)
 
     return types.boolean(array, index, array.dtype, array.dtype), generate
@@ -166,7 +201,7 @@ def add_atomically(_: Any, array: Any, index: Any, amount: Any) -> Any:
     """Add to an integer element that other threads add to as well."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.atomic_rmw("add", _locate(context, builder, signature, args)[0], args[2], "monotonic")
+        builder.atomic_rmw("add", _locate(context, builder, signature, args), args[2], "monotonic")
 
     return types.void(array, index, array.dtype), generate
 
@@ -176,7 +211,7 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Start fetching the cache line of an element, which need not exist."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = builder.bitcast(_locate(context, builder, signature, args)[0], cgutils.voidptr_t)
+        address = builder.bitcast(_locate(context, builder, signature, args, count=0), cgutils.voidptr_t)
         call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT32(0), _INT32(3), _INT32(1))
 
     return types.void(array, index), generate
@@ -188,7 +223,7 @@ def store_transposed(_: Any, array: Any, index: Any, square: Any, width: Any) ->
     lanes = lanes_of(width)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        source = context.make_array(square)(context, builder, args[2]).data
+        source = _address(context, builder, context.make_array(square)(context, builder, args[2]), _INT64(0), lanes**2)
         vector = context.get_value_type(VectorType(square.dtype, lanes))
         rows = [_read(builder, builder.gep(source, [_INT64(r * lanes)]), vector) for r in range(lanes)]
 
@@ -203,8 +238,10 @@ def store_transposed(_: Any, array: Any, index: Any, square: Any, width: Any) ->
             low = [j - size + lanes if j & size else j for j in range(lanes)]
             rows = [mix(r & ~size, r | size, [j + (r & size) for j in low]) for r in range(lanes)]
 
-        address = _locate(context, builder, signature, args)[0]
-        stride = builder.extract_value(context.make_array(array)(context, builder, args[0]).shape, 1)
+        matrix, offset = _position(context, builder, signature, args)
+        stride = builder.extract_value(matrix.shape, 1)
+        span = builder.add(builder.mul(stride, _INT64(lanes - 1)), _INT64(lanes))
+        address = _address(context, builder, matrix, offset, span)
         for r, row in enumerate(rows):
             _write(builder, builder.gep(address, [builder.mul(stride, _INT64(r))]), row)
 
