@@ -19,7 +19,7 @@ from fastcluster_kernels.placement import to_host
 
 from .listed import BLOCK_SIZE
 
-_BOOLEAN = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
+BOOLEAN_METRICS = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
 
 
 def distances_to(
@@ -43,7 +43,7 @@ def distances_to(
         return partial(metrics.pairwise_distances, Y=X, metric=metric, **options)
     if issparse(X):
         return partial(_in_pieces, _tidy(X), lambda a, b: distances_to(b, metric, options)(a))
-    X = X.astype(bool if metric in _BOOLEAN else np.float64, copy=False)
+    X = X.astype(bool if metric in BOOLEAN_METRICS else np.float64, copy=False)
     return lambda rows: cdist(densified(rows).astype(X.dtype), X, metric, **options)
 
 

@@ -1,5 +1,6 @@
 """From an estimator's `metric` and data to the fastest way of answering exactly."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
@@ -36,6 +37,9 @@ class Measure(NamedTuple):
         if metric != "precomputed":
             options.pop("max_distance", None)  # HDBSCAN's, for pairs that a matrix lacks.
         if metric in ("minkowski", "p"):
+            if p is not None and options.get("p", p) != p:
+                message = "Parameter p is found in metric_params. The corresponding parameter from __init__ is ignored."
+                warnings.warn(message, SyntaxWarning, stacklevel=4)
             options.setdefault("p", 2 if p is None else p)
         # These two would otherwise be estimated anew from each block.
         if metric == "seuclidean" and "V" not in options:
@@ -107,10 +111,11 @@ def _whole(X: Matrix) -> Array:
 
 
 def check_distances(matrix: Matrix, *, square: bool) -> None:
-    if square and matrix.shape[0] != matrix.shape[1]:
-        raise ValueError(f"A precomputed distance matrix must be square, but its shape is {matrix.shape}.")
     least = float(matrix.data.min(initial=0) if issparse(matrix) else matrix.min())
     if np.isnan(least):
-        raise ValueError("The precomputed distance matrix contains NaN.")
+        kind = "sparse" if issparse(matrix) else "dense"
+        raise ValueError(f"np.nan values found in precomputed-{kind} distances: the matrix contains NaN.")
+    if square and matrix.shape[0] != matrix.shape[1]:
+        raise ValueError(f"The precomputed distance matrix must be square, but it has shape {matrix.shape}.")
     if least < 0:
         raise ValueError("Negative values in data passed as precomputed distances.")
