@@ -1,14 +1,17 @@
 """The `OPTICS` estimator."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import issparse
+from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.validation import check_is_fitted, check_memory
 
 from fastcluster_kernels.arrays import Array, Matrix
 from fastcluster_kernels.dispatch import on_cpu
 
-from ..neighbourhoods import MetricName
+from ..neighbourhoods import BOOLEAN_METRICS, MetricName
 from ..progress import progress
 from ..validation import check_number, check_option, float_rows
 from .base import MetricClusterer
@@ -92,6 +95,9 @@ class OPTICS(MetricClusterer):
     @on_cpu
     def fit(self, X: Matrix, y: Any = None) -> Self:
         """Order and cluster the rows of X. `y` is ignored."""
+        if self.metric in BOOLEAN_METRICS and (X if issparse(X) else np.asarray(X)).dtype != bool:
+            message = f"Data will be converted to boolean for metric {self.metric}: every value but 0 counts as True."
+            warnings.warn(message, DataConversionWarning, stacklevel=3)
         X = float_rows(X, self)
         self._check_parameters(X.shape[0])
         with progress("OPTICS", self.verbose) as report:
@@ -148,6 +154,7 @@ class OPTICS(MetricClusterer):
         check_number("xi", self.xi, 0, 1)
         check_option("cluster_method", self.cluster_method, ["xi", "dbscan"])
         self._check_hints()
+        row_count("min_samples", self.min_samples, n)
         if self.cluster_method == "dbscan" and self.eps is not None:
             self._check_eps(self.eps)
         if self.cluster_method == "xi" and self.min_cluster_size is not None:

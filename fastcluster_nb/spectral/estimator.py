@@ -137,6 +137,8 @@ class SpectralClustering(ClusterMixin, Portable):  # type: ignore[misc]
             raise ValueError(f"n_samples={X.shape[0]} should be >= {least}: 2, n_clusters and n_components.")
         if self.affinity in _PRECOMPUTED and X.shape[0] != X.shape[1]:
             raise ValueError(f"A precomputed matrix must be square, but its shape is {X.shape}.")
+        if self.affinity not in _PRECOMPUTED and X.shape[0] == X.shape[1]:
+            warnings.warn("X is square but is taken as rows: for affinities, set affinity='precomputed'.", stacklevel=3)
         with at_most_threads(self.n_jobs), progress("SpectralClustering", self.verbose) as report:
             report("affinities", 0, 1)
             with self._graph(X) as graph:
