@@ -109,8 +109,9 @@ def _whitening(covariances: Array, family: Family) -> Array:
         with suppress(np.linalg.LinAlgError):
             return factors_of(covariances, kind)
     raise ValueError(
-        "Fitting the mixture model failed because some components have ill-defined empirical covariance: they have "
-        "collapsed onto too few distinct rows. Leave reg_covar at its default, or use fewer components."
+        "Fitting the mixture model failed because some components have ill-defined empirical covariance (for instance "
+        "caused by singleton or collapsed samples). Try to decrease the number of components, increase reg_covar, or "
+        "scale the input data. The default reg_covar prevents this."
     )
 
 
