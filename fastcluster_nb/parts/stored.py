@@ -64,7 +64,11 @@ class _MapReader:
         self._in_use.append(rows)
         return rows
 
+    def __del__(self) -> None:
+        for rows in self._in_use:
+            self._release(rows)
+
     def _release(self, rows: Array) -> None:
-        if self._map is not None:
+        if self._map is not None and not self._map.closed:
             low, high = np.subtract(byte_bounds(rows), np.frombuffer(self._map, np.uint8).ctypes.data).tolist()
             self._map.madvise(mmap.MADV_DONTNEED, low - low % mmap.PAGESIZE, high - low + low % mmap.PAGESIZE)
