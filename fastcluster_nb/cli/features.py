@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -83,15 +83,27 @@ def gather(table: Table, choice: Choice, rules: Rules, place: Place = IN_MEMORY)
         _check_some(len(points))
     else:
         masks = []
-        points = _kept(table, _blocks(table, read, masks), place, _lies_ready(table, choice, rules))
+        points = _kept(
+            table, _blocks(_read_ahead(table, choice.forms), read, masks), place, _lies_ready(table, choice, rules)
+        )
     table.forget()
     rows = np.concatenate(masks) if len(points) < table.n_rows else None
     return Features(points, rows, names, columns, categories, choice.left_out)
 
 
-def _blocks(table: Table, read: workers.Read, masks: list[Array]) -> Iterator[Array]:
+def _read_ahead(table: Table, forms: dict[int, Form]) -> Iterable[Table]:
+    """The parts, each decoded while the one before it is checked."""
+
+    def decoded(number: int) -> Table:
+        (part := table.part(number)).values(forms)  # It remembers them.
+        return part
+
+    return Local(decoded, np.zeros(len(table.stretches)), None) if table.stretches else [table]
+
+
+def _blocks(parts: Iterable[Table], read: workers.Read, masks: list[Array]) -> Iterator[Array]:
     """Each part's points. Its mask of rows goes to `masks`."""
-    for part in table.parts():
+    for part in parts:
         points, rows = read(part)
         masks.append(rows)
         yield points

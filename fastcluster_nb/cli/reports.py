@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import csc_array
 
 from fastcluster_nb.cli.features import Features
 from fastcluster_nb.cli.options import Results
@@ -75,13 +76,21 @@ Tally = tuple[Array, list[Array | Pairs]]
 
 def _tally(n_groups: int, n_codes: list[int], points: Array, labels: Array) -> Tally:
     groups = np.maximum(labels, -1).astype(np.intp) + 1  # Noise is group 0.
+    sums = _sums(groups, points[:, : len(n_codes)], n_groups)
     totals: list[Array | Pairs] = [
-        Pairs(*np.unique(groups * n + values.astype(np.intp), return_counts=True))
-        if n
-        else np.bincount(groups, values, n_groups)
-        for n, values in zip(n_codes, points.T, strict=False)
+        Pairs(*np.unique(groups * n + points[:, j].astype(np.intp), return_counts=True)) if n else sums[:, j]
+        for j, n in enumerate(n_codes)
     ]
     return np.bincount(groups, minlength=n_groups), totals
+
+
+def _sums(groups: Array, points: Array, n_groups: int) -> Array:
+    """Of each group's points, in float64. A block at a time stays in cache."""
+    sums, step = np.zeros((n_groups, points.shape[1])), max(2**18 // points.shape[1], n_groups)
+    for start in range(0, len(points), step):
+        n = len(some := groups[start : start + step])
+        sums += csc_array((np.ones(n), some, np.arange(n + 1)), (n_groups, n)) @ points[start : start + step]
+    return sums
 
 
 def _added(one: Tally, other: Tally) -> Tally:

@@ -85,11 +85,12 @@ class Table:
         """Where a part's rows are in the whole."""
         return slice(self.first_row, self.first_row + self.n_rows)
 
+    def part(self, number: int) -> "Table":
+        return self.stretches[number](session(self.db)) if number else self.head
+
     def parts(self) -> Iterator["Table"]:
         """A table that is held is its own only part."""
-        yield self.head
-        for stretch in self.stretches[1:]:
-            yield stretch(session(self.db))
+        return map(self.part, range(len(self.stretches) or 1))
 
     def forget(self) -> None:
         """Free the columns that were converted."""
