@@ -19,7 +19,8 @@ from fastcluster_kernels.points import Extremes, Statistic
 from ..validation import float_rows
 from .assignment import PartedAssignment
 from .blocks import Block, on_points
-from .parts import Parts, drawn_parts, drawn_rows
+from .parts import Parts
+from .sampling import sample
 from .seeding import PartedSeeding
 from .sources import parts_of
 
@@ -107,16 +108,7 @@ class Parted(Dataset):
         return self.take(indices, weighted=False).dense(np.arange(len(indices)))
 
     def sample(self, k: int, random: np.random.RandomState) -> Array:
-        """As NumPy's `choice` does it: rows that come up twice are drawn again among the rest."""
-        found = np.empty(0, np.intp)
-        while len(found) < k:
-            masses, counts = np.transpose(self.each(partial(_eligible, found)).gathered())
-            owners, within = drawn_parts(masses, random.random_sample(k - len(found)))
-            (rows,) = self.asked(partial(_draw_eligible, found), owners, within)
-            if len(found) + counts.sum() < k:
-                return rows
-            found = np.append(found, rows[np.sort(np.unique(rows, return_index=True)[1])])
-        return found
+        return sample(self.each(operator.attrgetter("eligibility")), k, random)
 
     def assignment(self, centres: Array, *, passes: int) -> PartedAssignment:
         return PartedAssignment(self, centres, passes)
@@ -154,18 +146,3 @@ def _divided(divisor: float, weights: Array) -> Array:
 def _extremes(rows: Matrix) -> Extremes:
     with following(rows, "a part") as placed:
         return extremes_of(placed)
-
-
-def _chances(found: Array, points: Points) -> Array:
-    chances, rows = points.eligibility.copy(), found - points.first_row
-    chances[rows[(rows >= 0) & (rows < len(points))]] = 0
-    return chances
-
-
-def _eligible(found: Array, points: Points) -> tuple[float, int]:
-    chances = _chances(found, points)
-    return float(chances.sum()), int(np.count_nonzero(chances))
-
-
-def _draw_eligible(found: Array, points: Points, uniforms: Array) -> tuple[Array]:
-    return (points.first_row + drawn_rows(_chances(found, points), uniforms),)
