@@ -34,12 +34,18 @@ def row_by_row(method: Method) -> Method:
     def in_parts(self: Any, X: Any, *args: Any, **kwargs: Any) -> Any:
         if (parts := parts_of(X)) is None:
             return method(self, X, *args, **kwargs)
-        example, model = np.asarray(method(self, parts.example, *args, **kwargs)), copy.copy(self)
-        if hasattr(model, "labels_") and not getattr(model, "_predicts_from_labels", False):
-            model.labels_ = None  # They would go to every worker.
+        example, model = np.asarray(method(self, parts.example, *args, **kwargs)), for_workers(self)
         return parts.mapped(partial(_answers, model, method.__name__, args, kwargs, example)).joined(example)
 
     return cast(Method, in_parts)
+
+
+def for_workers(model: Any) -> Any:
+    """A copy of a fitted model, without labels that it has no use for: they would go to every worker."""
+    model = copy.copy(model)
+    if hasattr(model, "labels_") and not getattr(model, "_predicts_from_labels", False):
+        model.labels_ = None
+    return model
 
 
 def _answers(model: Any, name: str, args: Any, kwargs: Any, example: Array, rows: Any) -> Any:
