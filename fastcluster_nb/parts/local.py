@@ -1,11 +1,16 @@
 """Parts that pass through this process, each read while the one before it is worked on."""
 
 import copy
+import pickle
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from contextvars import copy_context
 from functools import partial, reduce
-from typing import Any, Self
+from tempfile import TemporaryFile
+from threading import Lock
+from typing import IO, Any, Self
 
 import numpy as np
 
@@ -56,6 +61,12 @@ class Local(Parts):
     def held(self) -> Self:
         return self.given(list(self))
 
+    def spooled(self) -> Self:
+        try:
+            return self._with(partial(_read_ahead, _Spool(self).read))
+        except OSError:  # With no room for the file, each pass makes the values again.
+            return self
+
     def reduced(self, merge: Callable[[Any, Any], Any]) -> Any:
         return reduce(merge, self)
 
@@ -69,6 +80,28 @@ class Local(Parts):
         parts = copy.copy(self)
         parts._stream = stream
         return parts
+
+
+class _Spool:
+    """Values in a temporary file that has no name, and lasts as long as this does."""
+
+    def __init__(self, values: Iterable[Any]) -> None:
+        self._file, self._lock, self._places = TemporaryFile(), Lock(), list[int]()  # noqa: SIM115
+        weakref.finalize(self, _discard, self._file)
+        for value in values:
+            self._places.append(self._file.tell())
+            pickle.dump(value, self._file, protocol=5)
+        self._file.flush()
+
+    def read(self, number: int) -> Any:
+        with self._lock:
+            self._file.seek(self._places[number])
+            return pickle.load(self._file)
+
+
+def _discard(file: IO[bytes]) -> None:
+    with suppress(OSError):  # Closing tries again to write what a full disk refused.
+        file.close()
 
 
 def _read_ahead(read: Callable[[int], Any], numbers: list[int]) -> Iterator[Any]:

@@ -70,6 +70,10 @@ class Parts(ABC):
         """Rows that are about to be read many times: a cluster holds them, and one machine reads them again."""
         return self
 
+    def spooled(self) -> Self:
+        """As `settled`, for arrays that cost far more to make than to read: one machine writes them to a file."""
+        return self.settled()
+
     def slots(self, make: Callable[[], Any]) -> Self:
         """A new object that stays with each part, for mapped functions to keep what would spare them work."""
         return self.given([make() for _ in self.sizes])
