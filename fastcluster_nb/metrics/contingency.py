@@ -1,7 +1,8 @@
 """The contingency table of two labellings, from which every external index follows."""
 
+from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -9,9 +10,14 @@ from scipy.sparse import csr_array, csr_matrix
 from sklearn import get_config
 
 from fastcluster_kernels.arrays import Array, Matrix
+from fastcluster_kernels.inputs import is_lazy
 
 from ..memory import check_room
-from .labels import Codes, as_labels, codes_of
+from .labels import Codes, as_labels, codes_of, named
+from .lazy import label_parts, labels_beside, united
+
+MOST_FOR_PRODUCTS = 3 * 10**9
+"""With more items, the product of two counts might not fit 64 bits."""
 
 _CHUNK = 1 << 15  # Labels whose cells stay in the cache until they are counted.
 
@@ -35,8 +41,13 @@ class Table(NamedTuple):
         return bool(len(self.counts) == np.count_nonzero(self.row_sizes) == np.count_nonzero(self.column_sizes))
 
 
-def table_of(labels_true: ArrayLike, labels_pred: ArrayLike) -> Table:
-    return _tabulate(*map(codes_of, _both(labels_true, labels_pred)))
+def table_of(labels_true: ArrayLike, labels_pred: ArrayLike, code: Callable[[Array], Codes] = codes_of) -> Table:
+    """`code` numbers the rows and the columns."""
+    if not (is_lazy(labels_true) or is_lazy(labels_pred)):
+        return _tabulate(*map(code, _both(labels_true, labels_pred)))
+    true, predicted, (rows, columns, counts, _, _) = _on_dask(labels_true, labels_pred)
+    a, b = code(true), code(predicted)
+    return _with_margins(a.from_zero()[rows], b.from_zero()[columns], counts, a.span, b.span)
 
 
 def contingency_matrix(
@@ -62,7 +73,7 @@ def contingency_matrix(
     """
     if eps is not None and sparse:
         raise ValueError("Cannot set 'eps' when sparse=True")
-    table = _tabulate(*map(_in_order, _both(labels_true, labels_pred)))
+    table = table_of(labels_true, labels_pred, _in_order)
     used_rows, used_columns = table.row_sizes > 0, table.column_sizes > 0
     cells = (np.cumsum(used_rows) - 1)[table.rows], (np.cumsum(used_columns) - 1)[table.columns]
     shape = int(used_rows.sum()), int(used_columns.sum())
@@ -73,6 +84,39 @@ def contingency_matrix(
     matrix = np.zeros(shape, dtype)
     matrix[cells] = table.counts
     return matrix if eps is None else matrix + eps
+
+
+class _Named(NamedTuple):
+    """The table of some of the items, and the labels that its rows and columns stand for."""
+
+    true: Array
+    predicted: Array
+    table: Table
+
+    @classmethod
+    def of(cls, labels_true: Array, labels_pred: Array) -> "_Named":
+        (true, rows), (predicted, columns) = map(named, _both(labels_true, labels_pred))
+        return cls(true, predicted, _tabulate(Codes(rows, 0, len(true)), Codes(columns, 0, len(predicted))))
+
+    def merged(self, other: "_Named") -> "_Named":
+        (true, *rows), (predicted, *columns) = united(self.true, other.true), united(self.predicted, other.predicted)
+        ours, theirs = (
+            csr_array((table.counts, (down[table.rows], across[table.columns])), (len(true), len(predicted)))
+            for table, down, across in zip((self.table, other.table), rows, columns, strict=True)
+        )
+        cells = (ours + theirs).tocoo()
+        return _Named(true, predicted, _with_margins(cells.row, cells.col, cells.data, *cells.shape))
+
+
+def _on_dask(labels_true: Any, labels_pred: Any) -> _Named:
+    if is_lazy(labels_true):
+        true = label_parts(labels_true, "labels_true")
+        predicted = labels_beside(true, labels_pred, "labels_pred")
+    else:
+        predicted = label_parts(labels_pred, "labels_pred")
+        true = labels_beside(predicted, labels_true, "labels_true")
+    found: _Named = true.mapped(_Named.of, predicted).reduced(_Named.merged)
+    return found
 
 
 def _both(labels_true: ArrayLike, labels_pred: ArrayLike) -> tuple[Array, Array]:
@@ -86,12 +130,11 @@ def _in_order(labels: Array) -> Codes:
     """Codes that rise with the labels."""
     codes = codes_of(labels)
     if codes.values is not labels:
-        values, witnesses = codes.from_zero(), np.full(codes.span, -1)
-        witnesses[values] = np.arange(len(labels))
+        witnesses = codes.witnesses()
         used, ranks = np.flatnonzero(witnesses >= 0), np.empty(codes.span, np.int64)
         with suppress(TypeError):
             ranks[used[np.argsort(labels[witnesses[used]])]] = np.arange(len(used))
-            return Codes(ranks[values], 0, len(used))
+            return Codes(ranks[codes.from_zero()], 0, len(used))
     return codes
 
 
@@ -115,8 +158,11 @@ def _tabulate(a: Codes, b: Codes) -> Table:
     else:
         cells, counts = np.unique(cells_of(slice(None)), return_counts=True)
     rows = cells // max(b.span, 1)
-    columns = cells - rows * b.span
-    return Table(rows, columns, counts, _margin(rows, counts, a.span), _margin(columns, counts, b.span))
+    return _with_margins(rows, cells - rows * b.span, counts, a.span, b.span)
+
+
+def _with_margins(rows: Array, columns: Array, counts: Array, height: int, width: int) -> Table:
+    return Table(rows, columns, counts, _margin(rows, counts, height), _margin(columns, counts, width))
 
 
 def _margin(codes: Array, counts: Array, span: int) -> Array:

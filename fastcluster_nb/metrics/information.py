@@ -14,7 +14,7 @@ from fastcluster_kernels.arrays import Array
 from fastcluster_kernels.indices import expected_surprises
 
 from ..validation import check_option
-from .contingency import table_of
+from .contingency import MOST_FOR_PRODUCTS, table_of
 
 # How far each average of two entropies lies along the way from the lesser to the greater.
 _AVERAGES: dict[str, Callable[[float, float], float]] = {
@@ -48,6 +48,8 @@ def _score(labels_true: ArrayLike, labels_pred: ArrayLike, average_method: str, 
     table = table_of(labels_true, labels_pred)
     if table.is_matching:
         return 1.0
+    if adjusted and table.n > MOST_FOR_PRODUCTS:
+        raise ValueError(f"The adjusted score takes up to {MOST_FOR_PRODUCTS:,} items: use the normalized one.")
     margins = [sizes[sizes > 0] for sizes in (table.row_sizes, table.column_sizes)]
     entropies = [_surprise(sizes, table.n) for sizes in margins]
     # Each entropy less the baseline. For chance, that is what is expected to be left of it given the other labels.

@@ -10,6 +10,7 @@ from sklearn.utils.validation import column_or_1d
 from fastcluster_kernels.arrays import Array
 from fastcluster_kernels.categories import number
 from fastcluster_kernels.indices import Clusters
+from fastcluster_kernels.inputs import refuse_lazy
 from fastcluster_kernels.placement import to_host
 
 from ..modes.keys import keys_of
@@ -25,9 +26,16 @@ class Codes(NamedTuple):
     def from_zero(self, rows: slice = slice(None)) -> Array:
         return np.asarray(np.subtract(self.values[rows], self.least, dtype=np.int64))
 
+    def witnesses(self) -> Array:
+        """For each code, a place where it occurs, or −1."""
+        places = np.full(self.span, -1)
+        places[self.from_zero()] = np.arange(len(self.values))
+        return places
+
 
 def as_labels(labels: ArrayLike, name: str) -> Array:
     """A flat array with no missing label. None is a label like any other."""
+    refuse_lazy(labels, name)
     has_tuples = isinstance(labels, list) and len(labels) > 0 and isinstance(labels[0], tuple)
     flat: Array = np.fromiter(labels, object) if has_tuples else np.asarray(to_host(labels))  # type: ignore[arg-type]
     if flat.ndim != 1:
@@ -60,8 +68,16 @@ def codes_of(labels: Array) -> Codes:
     return Codes(codes, 0, int(span))
 
 
+def named(labels: Array) -> tuple[Array, Array]:
+    """The distinct labels, and each label's place among them. Objects keep the order in which they first appear."""
+    codes = codes_of(labels)
+    is_used = (witnesses := codes.witnesses()) >= 0
+    return labels[witnesses[is_used]], codes.from_zero() if is_used.all() else (is_used.cumsum() - 1)[codes.from_zero()]
+
+
 def clusters_of(labels: ArrayLike, n_rows: int, *, proper: bool = True) -> Clusters:
     """The partition of some rows. A `proper` one is neither a single cluster nor all singletons."""
+    refuse_lazy(labels, "labels")
     labels = to_host(labels)
     if len(getattr(labels, "shape", ())) == 2:
         labels = column_or_1d(labels, warn=True)
@@ -72,6 +88,10 @@ def clusters_of(labels: ArrayLike, n_rows: int, *, proper: bool = True) -> Clust
     sizes = np.bincount(codes)
     if not sizes.all():
         codes, sizes = (np.cumsum(sizes > 0) - 1)[codes], sizes[sizes > 0]
-    if proper and not 1 < len(sizes) < n_rows:
-        raise ValueError(f"Number of labels is {len(sizes)}. Valid values are 2 to n_samples - 1 (inclusive)")
-    return Clusters(codes.astype(np.int32), sizes)
+    return checked(Clusters(codes.astype(np.int32), sizes), proper=proper)
+
+
+def checked(clusters: Clusters, *, proper: bool) -> Clusters:
+    if proper and not 1 < (k := len(clusters.sizes)) < clusters.labels.shape[0]:
+        raise ValueError(f"Number of labels is {k}. Valid values are 2 to n_samples - 1 (inclusive)")
+    return clusters

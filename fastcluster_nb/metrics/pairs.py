@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from fastcluster_kernels.arrays import Array
 
-from .contingency import table_of
+from .contingency import MOST_FOR_PRODUCTS, table_of
 
 
 class Pairs(NamedTuple):
@@ -22,10 +22,9 @@ class Pairs(NamedTuple):
     @classmethod
     def of(cls, labels_true: ArrayLike, labels_pred: ArrayLike) -> "Pairs":
         table = table_of(labels_true, labels_pred)
-        n = table.n
-        both, true, predicted = (
-            int(sizes @ sizes) - n for sizes in (table.counts, table.row_sizes, table.column_sizes)
-        )
+        n, counts = table.n, (table.counts, table.row_sizes, table.column_sizes)
+        exact = [sizes.astype(object) for sizes in counts] if n > MOST_FOR_PRODUCTS else counts
+        both, true, predicted = (int(sizes @ sizes) - n for sizes in exact)
         return cls(n * (n - 1) - true - predicted + both, predicted - both, true - both, both)
 
     @property
@@ -35,7 +34,8 @@ class Pairs(NamedTuple):
 
 def pair_confusion_matrix(labels_true: ArrayLike, labels_pred: ArrayLike) -> Array:
     """Count the ordered pairs of items: `[1, 0]` has those that only the true labels put together, and so on."""
-    return np.array(Pairs.of(labels_true, labels_pred), np.int64).reshape(2, 2)
+    pairs = Pairs.of(labels_true, labels_pred)
+    return np.array(pairs, np.int64 if max(pairs) < 2**63 else object).reshape(2, 2)
 
 
 def rand_score(labels_true: ArrayLike, labels_pred: ArrayLike) -> float:

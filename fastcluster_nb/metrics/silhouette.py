@@ -15,9 +15,10 @@ from fastcluster_kernels.metrics import Metric
 from ..neighbourhoods import Measure, MetricName
 from ..neighbourhoods.listed import BLOCK_SIZE
 from ..validation import Seed, check_integer, check_jobs
-from .centroids import Scatter, blocks_of_distances, centred
+from .centroids import blocks_of_distances
 from .distances import measured, rows_of_distances
 from .labels import clusters_of
+from .scatter import Scatter, centred
 
 
 @follows_data
@@ -92,9 +93,9 @@ def _mean_distances(X: Matrix, measure: Measure, clusters: Clusters, rows: Array
         points = prepare(X, metric)
         return _from_means(points, metric, Scatter.of(points, clusters), rows)
     if metric and metric.name == "sqeuclidean" and means_fit:
-        points, scatter = centred(X, clusters)
-        if not scatter.is_blurred():
-            return _from_means(points, metric, scatter, rows)
+        data, scatter = centred(X, clusters)
+        if isinstance(data, Points) and not scatter.is_blurred():
+            return _from_means(data, metric, scatter, rows)
     if metric and not issparse(X):
         points = prepare(X, metric)
         return mean_distances(points, metric, clusters, Scatter.of(points, clusters).centroids(), rows)
@@ -112,7 +113,7 @@ def _from_means(points: Points, metric: Metric, scatter: Scatter, rows: Array) -
 
     If its own rows are at s from that on average, it is s + D for squared distances, and s + (1 − s) D for cosine.
     """
-    (labels, sizes), spreads = scatter.clusters, scatter.average(scatter.squares)
+    (labels, sizes), spreads = scatter.clusters, scatter.variances
     if points.spherical:
         spreads = np.where(scatter.centres.any(axis=1), spreads / 2, 1)
     own, other, owners = np.empty(len(rows)), np.empty(len(rows)), labels[rows]

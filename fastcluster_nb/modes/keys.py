@@ -22,6 +22,11 @@ def is_missing(value: Any) -> bool:
         return True
 
 
+def common_type(a: np.dtype[Any], b: np.dtype[Any]) -> np.dtype[Any]:
+    """One that holds the values of both. Left to itself, NumPy would turn numbers into text."""
+    return np.result_type(a, b) if a.kind == b.kind or {a.kind, b.kind} <= set("iuf") else np.dtype(object)
+
+
 def keys_of(values: Array) -> Array:
     """The keys of a column or a matrix, in the same shape."""
     if values.dtype.kind in "biuSUmM" and values.itemsize:
