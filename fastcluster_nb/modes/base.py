@@ -1,33 +1,39 @@
 """What `KModes` and `KPrototypes` share: their starts, their fit, and all that they do once fitted."""
 
+import operator
 import warnings
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.base import ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastcluster_kernels.arrays import Array, Labels
-from fastcluster_kernels.categories import Prototypes
+from fastcluster_kernels.categories import Prototypes, Records
 from fastcluster_kernels.dispatch import at_most_threads, on_cpu
 
+from ..parts import parts_of
+from ..parts.sources import for_workers
+from ..portable import Portable
 from ..progress import Report, progress
 from ..validation import Seed, check_integer, check_jobs, check_verbose, require
 from . import seeding
 from .alternation import Partition, alternate
-from .coding import Coding
+from .coding import Coding, TableCoding
 from .reading import read
 from .tables import Table
+from .vocabulary import checked_weights
 
 Data: TypeAlias = Any
-"""An array, a list of rows, or a pandas or polars data frame."""
+"""An array, a list of rows, or a pandas or polars data frame. Some methods take one on disk or on Dask too."""
 
 
-class BaseModes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
+class BaseModes(ClusterMixin, Portable):  # type: ignore[misc]
     n_clusters: int
     max_iter: int
     cat_dissim: Any
@@ -42,7 +48,12 @@ class BaseModes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     @on_cpu
     def score(self, X: Data, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the cost of X, so that higher is better."""
-        return -self._assign(X, sample_weight)[1]
+        if (parts := parts_of(X)) is None:
+            return -self._assign(X, sample_weight)[1]
+        self._assign(parts.example)
+        parts = parts.without_empty()
+        others = [weights] if (weights := checked_weights(parts, sample_weight)) else []
+        return float(parts.mapped(partial(_score_of_part, for_workers(self)), *others).reduced(operator.add))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "cluster_centers_")
@@ -69,8 +80,6 @@ class BaseModes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         if reset:
             if self.__sklearn_is_fitted__():
                 del self.cluster_centers_
-            if table.shape[0] < self.n_clusters:
-                raise ValueError(f"n_samples={table.shape[0]} should be >= n_clusters={self.n_clusters}.")
         elif table.shape[1] == self.n_features_in_ and names == list(getattr(self, "feature_names_in_", [])):
             return table  # scikit-learn's comparison would cost more than a small prediction.
         validate_data(self, X if names else np.empty((1, table.shape[1])), reset=reset, skip_check_array=True)
@@ -78,6 +87,8 @@ class BaseModes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     def _fit(self, coding: Coding) -> None:
         records, best = coding.records, None
+        if len(records) < self.n_clusters:
+            raise ValueError(f"n_samples={len(records)} should be >= n_clusters={self.n_clusters}.")
         with progress(type(self).__name__, self.verbose) as report:
             for start in self._starts(coding, report):
                 partition = alternate(records, start, max_iter=int(self.max_iter), report=report)
@@ -85,27 +96,28 @@ class BaseModes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
                     best = partition
                 del partition
         assert best is not None
-        if coding.table.dtype == np.float32 and len(coding.numeric):  # The labels are those of the rounded centres.
+        if coding.dtype == np.float32 and len(coding.numeric):  # The labels are those of the rounded centres.
             best.prototypes.means[:] = best.prototypes.means.astype(np.float32)
-            best.costs[-1] = records.assign(best.prototypes, best.labels).cost
-        prototypes, self.labels_, self.epoch_costs_ = _without_gaps(best)
+            best.costs[-1] = best.assignment.update(best.prototypes).cost
+        prototypes, self.labels_, self.epoch_costs_ = _without_gaps(best), best.assignment.labels, best.costs
         self.cluster_centers_, self.cost_, self.n_iter_ = coding.decode(prototypes), best.costs[-1], len(best.costs) - 1
 
     def _starts(self, coding: Coding, report: Report) -> Iterator[Prototypes]:
         records, k, random = coding.records, int(self.n_clusters), check_random_state(self.random_state)
         if not isinstance(self.init, str):
             centres = self._given_centres(coding)
-            if centres.shape != (wanted := (k, coding.table.shape[1])):
+            if centres.shape != (wanted := (k, records.n_columns)):
                 raise ValueError(f"init has shape {centres.shape}, but (n_clusters, n_features) is {wanted}.")
             yield coding.encode(centres, "init")
         elif self.init.lower() == "cao" and len(coding.numeric) == 0:
-            yield records.at(seeding.cao(records, k, report))
+            yield seeding.cao(records, k, report)
         elif self.init.lower() == "cao":
-            yield from (records.at(seeding.cao_by_lot(records, k, random, report)) for _ in range(self.n_init))
+            assert isinstance(records, Records)  # Numbers are always in memory.
+            yield from (seeding.cao_by_lot(records, k, random, report) for _ in range(self.n_init))
         elif self.init.lower() == "huang":
-            yield from (records.at(seeding.huang(records, k, random, report)) for _ in range(self.n_init))
+            yield from (seeding.huang(records, k, random, report) for _ in range(self.n_init))
         else:
-            yield from (records.at(seeding.at_random(records, k, random)) for _ in range(self.n_init))
+            yield from (seeding.at_random(records, k, random) for _ in range(self.n_init))
 
     def _given_centres(self, coding: Coding) -> Table:
         return read(as_columns(self.init), "init")
@@ -114,7 +126,7 @@ class BaseModes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self, "cluster_centers_")
         with at_most_threads(self.n_jobs):
             is_categorical, gamma = self._measure()
-            coding = Coding(self._read(X, reset=False), is_categorical, sample_weight)
+            coding = TableCoding(self._read(X, reset=False), is_categorical, sample_weight)
             coding.records.gamma, labels = gamma, np.zeros(len(coding.records), np.int32)
             prototypes = coding.encode(read(self.cluster_centers_), "cluster_centers_")
             return labels, coding.records.assign(prototypes, labels).cost
@@ -130,13 +142,15 @@ def check_dissimilarity(name: str, value: Any, usual: str) -> None:
     require(name, value, holds, f"None or kmodes' {usual}, the only dissimilarity that is built in")
 
 
-def _without_gaps(partition: Partition) -> Partition:
+def _score_of_part(model: BaseModes, rows: Data, weights: Array | None = None) -> float:
+    return model.score(rows, sample_weight=weights) if weights is None or weights.any() else 0.0
+
+
+def _without_gaps(partition: Partition) -> Prototypes:
     """Number unused clusters last, and warn of them. No row is nearest to one, so no tie changes hands."""
-    (modes, means), labels, costs = partition
-    is_unused = np.ones(len(modes), bool)
-    is_unused[labels] = False
+    (modes, means), is_unused = partition.prototypes, ~partition.assignment.in_use()
     if not is_unused.any():
-        return partition
+        return partition.prototypes
     warnings.warn(
         f"Number of distinct clusters ({np.count_nonzero(~is_unused)}) found smaller than n_clusters ({len(modes)}). "
         "Possibly due to duplicate points in X.",
@@ -144,4 +158,5 @@ def _without_gaps(partition: Partition) -> Partition:
         stacklevel=5,
     )
     order = np.argsort(is_unused, kind="stable")
-    return Partition(Prototypes(modes[order], means[order]), np.argsort(order).astype(np.int32)[labels], costs)
+    partition.assignment.update(prototypes := Prototypes(modes[order], means[order]))
+    return prototypes

@@ -8,11 +8,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastcluster_kernels.arrays import Array, Labels
 from fastcluster_kernels.dispatch import at_most_threads, on_cpu
+from fastcluster_kernels.inputs import is_lazy
 
-from ..parts import row_by_row
+from ..parts import parts_of, row_by_row
 from ..validation import Seed
 from .base import BaseModes, Data
-from .coding import Coding
+from .coding import TableCoding
+from .vocabulary import PartedCoding
 
 
 class KModes(BaseModes):
@@ -45,7 +47,7 @@ class KModes(BaseModes):
     cluster_centroids_ : ndarray of shape (n_clusters, n_features)
         The same, under kmodes' name.
     labels_ : int32 ndarray of shape (n_samples,)
-        Always equal to `predict(X)`.
+        Always equal to `predict(X)`. Lazy if X is a Dask collection.
     cost_ : float
         The weighted count of values that differ from their centre's.
     epoch_costs_ : list of float
@@ -83,11 +85,17 @@ class KModes(BaseModes):
 
     @on_cpu
     def fit(self, X: Data, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Cluster X, an array, list or data frame of shape (n_samples, n_features). `y` is ignored."""
+        """Cluster X, of shape (n_samples, n_features): in memory, on disk or on Dask. `y` is ignored."""
         self._check_parameters()
-        table = self._read(X, reset=True)
+        parts = parts_of(X)
+        table = self._read(X if parts is None else parts.example, reset=True)
         with at_most_threads(self.n_jobs):
-            self._fit(Coding(table, np.ones(table.shape[1], bool), sample_weight))
+            if parts is None:
+                self._fit(TableCoding(table, np.ones(table.shape[1], bool), sample_weight))
+            else:
+                self._fit(PartedCoding(parts, sample_weight))
+        if is_lazy(X):  # The labels of the fit would keep its codes in the workers' memory.
+            self.labels_ = self.predict(X)
         return self
 
     def fit_predict(self, X: Data, y: Any = None, sample_weight: ArrayLike | None = None) -> Labels:

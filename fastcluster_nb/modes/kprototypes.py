@@ -15,7 +15,7 @@ from fastcluster_kernels.dispatch import at_most_threads, on_cpu
 from ..parts import row_by_row
 from ..validation import Seed, check_number, require
 from .base import BaseModes, Data, as_columns, check_dissimilarity
-from .coding import Coding
+from .coding import Coding, TableCoding
 from .reading import read
 from .tables import Table
 
@@ -112,7 +112,7 @@ class KPrototypes(BaseModes):
         given = self.categorical if categorical is None else categorical
         self.categorical_ = _not_numeric(table) if given is None else _positions(given, X, table.shape[1])
         with at_most_threads(self.n_jobs):
-            coding = Coding(table, np.isin(np.arange(table.shape[1]), self.categorical_), sample_weight)
+            coding = TableCoding(table, np.isin(np.arange(table.shape[1]), self.categorical_), sample_weight)
             self.gamma_ = _usual_gamma(coding.records) if self.gamma is None else float(self.gamma)
             coding.records.gamma = self.gamma_
             self._fit(coding)

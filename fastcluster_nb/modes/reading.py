@@ -10,6 +10,7 @@ from scipy.sparse import issparse
 from sklearn.utils.validation import check_array
 
 from fastcluster_kernels.arrays import Array
+from fastcluster_kernels.inputs import refuse_lazy
 
 from .frames import PandasTable, PolarsTable
 from .tables import ArrayTable, Table
@@ -17,6 +18,7 @@ from .tables import ArrayTable, Table
 
 def read(X: Any, name: str = "X", *, keep_types: bool = True) -> Table:
     """Without `keep_types`, only the values matter, and a table may forget which columns are numeric."""
+    refuse_lazy(X, name)
     if issparse(X):
         raise TypeError(f"{name} is sparse, but dense data is required: convert it with `.toarray()`.")
     if _is_frame(X, "pandas") or _is_frame(X, "polars"):

@@ -3,52 +3,49 @@
 import numpy as np
 from numpy.random import RandomState
 
-from fastcluster_kernels.arrays import Array
-from fastcluster_kernels.categories import Frontier, Records
+from fastcluster_kernels.categories import Frontier, Prototypes, Records
 
 from ..progress import Report, silent
+from .passes import Population
 
 
-def cao(records: Records, k: int, report: Report = silent) -> Array:
+def cao(records: Population, k: int, report: Report = silent) -> Prototypes:
     """Cao, Liang and Bai (2009): the densest row, then each time the most density × distance to the nearest seed."""
-    seeds = np.full(k, records.density.argmax())
-    frontier = Frontier(records, records.density, records.at(seeds[:1]))
-    for c in range(1, k):
-        seeds[c] = frontier.best()
-        frontier.add(records.at(seeds[c : c + 1]))
-        report("seeding", c + 1, k)
-    return seeds
+    frontier = records.frontier(by_density=True)
+    seeds = [frontier.best().row]
+    while len(seeds) < k:
+        frontier.add(seeds[-1])
+        seeds.append(frontier.best().row)
+        report("seeding", len(seeds), k)
+    return Prototypes.joined(seeds)
 
 
-def cao_by_lot(records: Records, k: int, random: RandomState, report: Report = silent) -> Array:
+def cao_by_lot(records: Records, k: int, random: RandomState, report: Report = silent) -> Prototypes:
     """As `cao`, but rows are drawn in proportion to weight × that score, in the manner of k-means++.
 
     Distances between numbers have no limit, so there the highest scores would all be outliers'.
     """
     appeal = records.weights / records.weights.max() * records.density
-    seeds = np.full(k, random.choice(len(records), p=appeal / appeal.sum()))
-    frontier = Frontier(records, appeal, records.at(seeds[:1]))
-    for c in range(1, k):
-        seeds[c] = frontier.draw(random)
-        frontier.add(records.at(seeds[c : c + 1]))
-        report("seeding", c + 1, k)
-    return seeds
+    frontier, seeds = Frontier(records, appeal), [records.at(random.choice(len(records), 1, p=appeal / appeal.sum()))]
+    while len(seeds) < k:
+        frontier.add(seeds[-1])
+        seeds.append(frontier.draw(random))
+        report("seeding", len(seeds), k)
+    return Prototypes.joined(seeds)
 
 
-def huang(records: Records, k: int, random: RandomState, report: Report = silent) -> Array:
+def huang(records: Population, k: int, random: RandomState, report: Report = silent) -> Prototypes:
     """Huang (1998): draw each column's value by its frequency, and take the nearest row that is unlike every seed."""
-    n_columns, has_weight = len(records.codes.sizes) + len(records.numbers), np.sign(records.weights)
-    drafts = random.choice(len(records), (k, n_columns), p=records.weights / records.weights.sum())
-    seeds, is_free = np.empty(k, np.intp), records.weights > 0
+    drafts = records.at(records.sample(k * records.n_columns, random, distinct=False).reshape(k, -1))
+    frontier, seeds = records.frontier(), list[Prototypes]()
     for c in range(k):
-        distances = Frontier(records, has_weight, records.at(drafts[c : c + 1])).scores
-        seeds[c] = np.where(is_free, distances, np.inf).argmin() if is_free.any() else seeds[0]
-        is_free &= Frontier(records, has_weight, records.at(seeds[c : c + 1])).scores > 0
+        found = frontier.nearest_to(Prototypes(drafts.modes[c : c + 1], drafts.means[c : c + 1]))
+        seeds.append(found.row if found.score > -np.inf else seeds[0])
+        frontier.add(seeds[-1])
         report("seeding", c + 1, k)
-    return seeds
+    return Prototypes.joined(seeds)
 
 
-def at_random(records: Records, k: int, random: RandomState) -> Array:
+def at_random(records: Population, k: int, random: RandomState) -> Prototypes:
     """Rows drawn by their weight."""
-    chances = records.weights / records.weights.sum()
-    return random.choice(len(records), k, replace=bool(np.count_nonzero(chances) < k), p=chances)
+    return records.at(records.sample(k, random, distinct=True))

@@ -13,9 +13,20 @@ from numpy.typing import ArrayLike
 
 from . import inputs
 from .arrays import Array
-from .cpu.categories import Frontier, Prototypes, Records, Tally, encode, number
+from .cpu.categories import Candidate, Codes, Frontier, Outcome, Prototypes, Records, Tally, encode, number
 
-__all__ = ["Frontier", "Prototypes", "Records", "Tally", "check_numbers", "number", "records"]
+__all__ = [
+    "Candidate",
+    "Codes",
+    "Frontier",
+    "Outcome",
+    "Prototypes",
+    "Records",
+    "Tally",
+    "check_numbers",
+    "number",
+    "records",
+]
 
 
 def records(keys: Iterable[Array], n_categorical: int, numbers: Array, sample_weight: ArrayLike | None) -> Records:

@@ -37,6 +37,11 @@ class Codes(NamedTuple):
             codes |= (self.planes[plane, rows].view(np.uint8) * (byte < widths)).astype(np.int32) << 8 * byte
         return codes
 
+    def column(self, column: int, n: int) -> Array:
+        """A column's codes in the first n rows."""
+        planes = self.planes[self.starts[column] : self.starts[column + 1], :n].view(np.uint8)
+        return np.asarray(256 ** np.arange(len(planes)) @ planes)
+
     def first_rows(self, column: int) -> Array:
         """The row where each code of a column first appears."""
         rows = np.empty(self.sizes[column], np.int32)

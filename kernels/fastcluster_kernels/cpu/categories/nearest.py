@@ -42,6 +42,10 @@ class Prototypes(NamedTuple):
     modes: Array
     means: Array
 
+    @classmethod
+    def joined(cls, some: list["Prototypes"]) -> "Prototypes":
+        return cls(*map(np.concatenate, zip(*some, strict=True)))
+
 
 class Rows(NamedTuple):
     """Numbers have the shape (numeric columns, rows)."""

@@ -3,6 +3,7 @@
 Blocks of rows are tallied apart and then added, in an order that follows from the input alone.
 """
 
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -50,12 +51,24 @@ class Tallier:
         weights, means = self._means(labels)
         return Tally(weights, modes, means)
 
-    def density(self) -> Array:
-        """For each row, the weight of the rows that share its category, summed over the columns. k must be 1."""
-        n = len(self._weights)
+    def cells(self, labels: Labels) -> Iterator[tuple[Array, Array, Array]]:
+        """Batches of (clusters, categories, weights), which may repeat. Categories are numbered across the columns."""
+        firsts = self._codes.sizes.cumsum() - self._codes.sizes
+        for group in self._groups:
+            counts = self._counts(group, labels)
+            places, clusters = counts.nonzero()
+            shifts = np.repeat(firsts[group.columns] - group.offsets[:-1], np.diff(group.offsets))
+            yield clusters, places + shifts[places], counts[places, clusters]
+        for column in self._crowded.tolist():
+            yield labels, firsts[column] + self._codes.column(column, len(labels)), self._weights
+
+    def density(self, given: Array | None = None) -> Array:
+        """For each row, the weight of its categories, among these rows or as `given` across the columns. k is 1."""
+        n, ends = len(self._weights), self._codes.sizes.cumsum()
         sums, everyone = np.zeros(n), np.zeros(n, np.int32)
-        for group in self._grouped(np.arange(len(self._codes.sizes))):
-            cost, counts = 2 * n * len(group.columns), self._counts(group, everyone)
+        for group in self._grouped(np.arange(len(ends))):
+            cost, end = 2 * n * len(group.columns), ends[group.columns[-1]]
+            counts = self._counts(group, everyone) if given is None else given[end - group.offsets[-1] : end, None]
             pool.run(counting.add_counts, pool.blocks(n, BLOCK), cost, self._codes, *group, counts, sums)
         return sums
 
