@@ -72,7 +72,11 @@ class Parts(ABC):
 
     def spooled(self) -> Self:
         """As `settled`, for arrays that cost far more to make than to read: one machine writes them to a file."""
-        return self.settled()
+        return self.settled().balanced()
+
+    def balanced(self) -> Self:
+        """Settled rows, spread evenly over a cluster, since every pass waits for the worker that has the most."""
+        return self
 
     def slots(self, make: Callable[[], Any]) -> Self:
         """A new object that stays with each part, for mapped functions to keep what would spare them work."""
