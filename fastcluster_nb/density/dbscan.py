@@ -8,14 +8,16 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastcluster_kernels.arrays import Array, Matrix
 from fastcluster_kernels.dispatch import at_most_threads, follows_data
-from fastcluster_kernels.inputs import as_weights
+from fastcluster_kernels.inputs import as_weights, is_lazy
+from fastcluster_kernels.metrics import is_known
 from fastcluster_kernels.placement import take_rows, to_host
 
 from ..neighbourhoods import Measure, MetricName, Neighbourhoods
-from ..parts import row_by_row
+from ..parts import row_by_row, rows_or_parts
 from ..progress import Report, progress
 from ..validation import check_integer, check_number, float_rows
 from .base import MetricClusterer
+from .stitching import lazy_results, stitched_regions
 
 
 def dense_regions(
@@ -34,6 +36,9 @@ def dense_regions(
 
 class DBSCAN(MetricClusterer):
     """Clusters are regions of core points, those with enough neighbours, and their borders. Memory is linear.
+
+    A Dask array or data frame with few features is clustered region by region on the workers, under a Minkowski,
+    cosine or haversine metric. The three arrays below are then Dask's, and the model neither predicts nor is saved.
 
     Parameters
     ----------
@@ -102,6 +107,8 @@ class DBSCAN(MetricClusterer):
         check_number("eps", self.eps, 0, above=True)
         check_integer("min_samples", self.min_samples, 1)
         self._check_hints()
+        if is_lazy(X):
+            return self._fit_on_dask(X, sample_weight)
         X = float_rows(X, self)
         weights = None if sample_weight is None else as_weights(sample_weight, X.shape[0], signed=True)
         measure = Measure.of(self.metric, self.metric_params, self.p, X)
@@ -112,6 +119,37 @@ class DBSCAN(MetricClusterer):
         self.core_sample_indices_, self._measure, self._eps = np.flatnonzero(core), measure, float(self.eps)
         self.components_ = take_rows(X, self.core_sample_indices_)
         return self
+
+    def _fit_on_dask(self, X: Any, sample_weight: Any) -> Self:
+        from ..parts.scattered import Scattered
+
+        is_named = isinstance(self.metric, str) and is_known(self.metric)
+        metric = Measure.of(self.metric, self.metric_params, self.p, X).engine_metric() if is_named else None
+        if metric is None or metric.name == "hamming":
+            raise ValueError(
+                "DBSCAN on Dask cuts space into regions, which takes euclidean, sqeuclidean, manhattan, chebyshev, "
+                f"unweighted minkowski, cosine or haversine distances; got metric={self.metric!r}. Transform the "
+                "columns so that one of those serves, or pass X.compute() if it fits in memory."
+            )
+        rows = rows_or_parts(source := Scattered(X), self, sparse=False)
+        assert isinstance(rows, Scattered)
+        with progress("DBSCAN", self.verbose) as report:
+            found = stitched_regions(rows, sample_weight, metric, float(self.eps), int(self.min_samples), report)
+            self.labels_, self.core_sample_indices_, self.components_ = lazy_results(source, found, rows.example)
+            report("done", 3, 3)
+        return self
+
+    def _check_has_cores(self, action: str) -> None:
+        if is_lazy(getattr(self, "components_", None)):
+            raise TypeError(
+                f"This DBSCAN cannot {action}: it was fitted on a Dask collection, so its core points are not here. "
+                "Write labels_ out with Dask. If the core points fit in memory, "
+                "clone(model).set_params(min_samples=1).fit(model.components_.compute()) has the same clusters."
+            )
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._check_has_cores("be pickled or saved")
+        return super().__getstate__()
 
     def fit_predict(self, X: Matrix, y: Any = None, sample_weight: ArrayLike | None = None) -> Array:
         """Fit, and return `labels_`."""
@@ -125,6 +163,7 @@ class DBSCAN(MetricClusterer):
         With precomputed distances, X has a column per fitted row.
         """
         check_is_fitted(self)
+        self._check_has_cores("predict")
         X, cores = float_rows(X, self, reset=False), to_host(self.core_sample_indices_)
         if not len(cores):
             self._measure.listed(X, X)  # Only to check it.

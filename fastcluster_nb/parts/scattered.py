@@ -17,6 +17,7 @@ from fastcluster_kernels import config_context
 from fastcluster_kernels.arrays import Array
 from fastcluster_kernels.inputs import is_lazy
 
+from .exchange import exchange
 from .parts import Parts
 
 _FAN_IN = 8
@@ -45,6 +46,7 @@ class Scattered(Parts):
             raise TypeError(f"Expected a Dask array or data frame, got a {type(X).__name__}.")
         self._graph, self._nodes = dict(chunks[0].dask), [TaskRef(chunk.key) for chunk in chunks]
         self._sizes = np.array(sizes, np.float64)
+        self.places = np.arange(len(chunks))  # Which chunks of the source these are.
 
     @property
     def sizes(self) -> Array:
@@ -70,7 +72,25 @@ class Scattered(Parts):
     def only(self, indices: Iterable[int]) -> Self:
         chosen = list(indices)
         parts = self._with([self._nodes[index] for index in chosen], self._graph)
-        parts._sizes = self._sizes[chosen]
+        parts._sizes, parts.places = self._sizes[chosen], self.places[chosen]
+        return parts
+
+    def among(self, whole: Self, filler: Any) -> Self:
+        """Undo `only`: a value for every chunk of the source."""
+        nodes = dict(zip(self.places.tolist(), self._nodes, strict=True))
+        return whole._with([nodes.get(place, DataNode(None, filler)) for place in whole.places.tolist()], self._graph)
+
+    def resized(self, sizes: Sequence[float]) -> Self:
+        """For values that no longer have an entry per row of the source."""
+        parts = copy.copy(self)
+        parts._sizes = np.array(sizes, np.float64)
+        return parts
+
+    def exchanged(self, n: int) -> Self:
+        """From values that are {part: message}, n new parts: the messages for each, in the order of their senders."""
+        nodes, graph = exchange(_name("exchange"), self._nodes, n)
+        parts = self._with(nodes, self._graph | graph)
+        parts._sizes, parts.places = np.full(n, np.nan), np.arange(n)
         return parts
 
     def given(self, values: Sequence[Any]) -> Self:
