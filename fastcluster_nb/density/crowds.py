@@ -40,7 +40,8 @@ def thinned(chunks: Scattered, space: Space, sample: Array, share: float, min_sa
     `min_samples` is None if some weight is negative. A clump is then not sure to be core, and is left as it is.
     """
     sample = sample[space.is_placed(sample)]
-    if len(np.unique(sample, axis=0)) < (1 - _MANY_DUPLICATES) * len(sample):
+    counts = np.unique(sample, axis=0, return_counts=True)[1]
+    if len(counts) < (1 - _MANY_DUPLICATES) * len(sample) or counts.max(initial=0) > share:
         chunks = chunks.mapped(partial(_distinct, space)).settled()
     if min_samples is None or not (centres := _clumps(space, sample, share)):
         return chunks
@@ -113,7 +114,7 @@ def _hollowed(space: Space, clumps: list[tuple[Array, Array]], min_samples: int,
     for centre, around in clumps:
         inside, k = np.flatnonzero((_gaps(coordinates, centre) <= space.snug(len(centre))) & is_placed), min_samples + 1
         queries = np.vstack([chunk.rows[inside[:1]], around])
-        while k < min(len(inside), _MOST_LISTED // len(queries)):
+        while k < len(inside) and k * len(queries) <= _MOST_LISTED:
             nearest = inside[space.index(chunk.rows[inside], queries).nearest(k)[0]]
             if weights[nearest].sum(axis=1).min() > min_samples + 0.5:
                 stand_ins[inside] = inside[0]

@@ -86,11 +86,14 @@ class Regions(NamedTuple):
         cuts, loads, pending = {}, {}, [(1, sample)]
         while pending:
             node, held = pending.pop()
-            if held.shape[1] > most and (cut := _best_cut(held, 2 * reach)):
-                cuts[node], gaps = cut, held[cut[0]] - cut[1]
-                pending += [(2 * node + 1, held[:, gaps >= -2 * reach]), (2 * node, held[:, gaps <= 2 * reach])]
-            else:
-                loads[node] = held.shape[1]
+            if held.shape[1] > most and reach < np.inf:
+                axis, place = _best_cut(held, 2 * reach)
+                left, right = held[axis] - place <= 2 * reach, held[axis] - place >= -2 * reach
+                if _is_worthwhile(left.sum(), right.sum(), len(left)):
+                    cuts[node] = axis, place
+                    pending += [(2 * node + 1, held[:, right]), (2 * node, held[:, left])]
+                    continue
+            loads[node] = held.shape[1]
         return cls(cuts, {node: number for number, node in enumerate(loads)}, np.array([*loads.values()]), reach)
 
     def members(self, coordinates: Array) -> Iterator[tuple[int, Array, Array]]:
@@ -109,17 +112,20 @@ class Regions(NamedTuple):
                     pending.append((child, rows.take(held), np.maximum(zones, zone).take(held)))
 
 
-def _best_cut(held: Array, overlap: float) -> tuple[int, float] | None:
-    """The axis and place with the least sum of squared loads, among cuts that are worth their copies."""
+def _best_cut(held: Array, overlap: float) -> tuple[int, float]:
+    """The axis and place with the least sum of squared loads, among worthwhile cuts if there are any."""
     n, found = held.shape[1], []
     spreads = np.ptp(np.quantile(held, [0.05, 0.95], axis=1), axis=0)
-    for axis in np.argsort(-spreads, kind="stable")[:_AXES_TRIED] if overlap < np.inf else ():
+    for axis in np.argsort(-spreads, kind="stable")[:_AXES_TRIED]:
         values = np.sort(held[axis])
         # Cuts through the rows, and cuts that just keep clear of them.
         places = np.add.outer(values[:: n // 256 + 1], [0, 1.01 * overlap, -1.01 * overlap]).ravel()
         left, right = values.searchsorted(places + overlap, side="right"), n - values.searchsorted(places - overlap)
-        is_worthwhile = (np.maximum(left, right) <= 0.85 * n) & (left + right <= 1.5 * n)
-        costs = np.where(is_worthwhile, left**2 + right**2, np.inf)
+        costs = np.where(_is_worthwhile(left, right, n), left**2 + right**2, np.inf)
         found.append((costs.min(), int(axis), float(places[costs.argmin()])))
-    best = min(found, default=(np.inf, 0, 0.0))
-    return best[1:] if best[0] < np.inf else None
+    return min(found)[1:]
+
+
+def _is_worthwhile(left: Array, right: Array, n: int) -> Array:
+    """Whether both sides of a cut through n rows hold clearly fewer, at the price of not too many copies."""
+    return np.asarray((np.maximum(left, right) <= 0.85 * n) & (left + right <= 1.5 * n))

@@ -35,8 +35,8 @@ LEAST_ROWS = 1 << 15
 ROOM = 1 << 28
 """The bytes that any worker is taken to have for a region."""
 
-_LEAST_REGIONS = 8
-_SAMPLE_PER_REGION = 512
+_REGIONS = (8, 512)  # There is about one for each chunk, within these bounds, or more if they would outgrow `ROOM`.
+_SAMPLE_PER_REGION = 1024
 _MOST_EXCESS = 4  # How many times their due a region may hold, or all together, where that is beyond `ROOM`.
 _NO_ROW = np.iinfo(np.int64).max
 
@@ -99,11 +99,11 @@ def _planned(
 ) -> tuple[Space, Scattered, Regions]:
     """Check the data, thin its crowds, and choose regions from a sample."""
     (n, d), weights = rows.shape, []
-    room = ROOM // (16 * d + 64)
-    due = max(min(n / max(len(rows.sizes), _LEAST_REGIONS), room), min(LEAST_ROWS, room), 1)
-    rate = min(1, _SAMPLE_PER_REGION * max(1 / due, 4 * _LEAST_REGIONS / n))
+    room = ROOM / (16 * d + 64)  # In rows, with their copy in the tree and what is kept for each.
+    due = min(max(n / np.clip(len(rows.sizes), *_REGIONS), LEAST_ROWS), room)
+    rate = min(_SAMPLE_PER_REGION / due, room / n, 1)  # The sample too must fit.
     if sample_weight is not None:
-        weights.append(weights_beside(rows, sample_weight, signed=True))
+        weights.append(weights_beside(rows, sample_weight, signed=True).settled())
     chunks = whole = rows.mapped(_chunk, rows.given(rows.starts.tolist()), *weights)
     first_look = chunks.mapped(partial(_first_look, metric, rate)).reduced(_Look.merged)
     check_some_weight(first_look.has_weight)
@@ -113,7 +113,7 @@ def _planned(
         chunks = thinned(chunks, space, sample, due * rate / 2, None if first_look.is_signed else min_samples)
     if chunks is not whole:
         sample = np.vstack(chunks.mapped(partial(_sample, rate)).gathered())
-    regions = Regions.of(space.coordinates(sample), space.reach, 1.25 * due * rate)
+    regions = Regions.of(space.coordinates(sample), space.reach, 1.5 * due * rate)
     largest, total = regions.loads.max() / rate, regions.loads.sum() / rate
     if largest > max(room, _MOST_EXCESS * due) or total > max(room, _MOST_EXCESS * n):
         raise ValueError(

@@ -61,8 +61,7 @@ def test_labels_line_up_with_the_chunks():
     assert len(indices) == len(dbscan(X, 0.25)[0])
     rows = unknown(X)
     assert_array_equal(rows[DBSCAN(0.25).fit_predict(rows) == 0].compute(), X[expected == 0])
-    table = frame(X)
-    table = table[table.index >= 700]  # That empties the first partition.
+    table = frame(X).map_partitions(lambda part: part[part.index >= 700])  # That empties the first partition.
     found = table.assign(cluster=DBSCAN(0.25).fit_predict(table)).compute()
     assert_array_equal(found["cluster"], DBSCAN(0.25).fit_predict(X[700:]))
 
@@ -131,6 +130,11 @@ def test_a_crowd_does_not_land_on_one_worker(width, weighted, loads):
     weights = random.integers(0, 5, len(rows)) / 4 if weighted else None
     assert_same_fit(DBSCAN(0.3), random.permutation(rows), uneven, weights)
     assert max(loads) < len(rows) / 6
+
+
+def test_a_lone_crowd_that_some_chunks_lack(loads):
+    assert_same_fit(DBSCAN(0.3), np.vstack([X[:500] + 100, X * 1e-4]))
+    assert sum(loads) < 1000
 
 
 def test_what_cannot_be_cut_is_refused(monkeypatch):
