@@ -115,7 +115,7 @@ def _hollowed(space: Space, clumps: list[tuple[Array, Array]], min_samples: int,
         inside, k = np.flatnonzero((_gaps(coordinates, centre) <= space.snug(len(centre))) & is_placed), min_samples + 1
         queries = np.vstack([chunk.rows[inside[:1]], around])
         while k < len(inside) and k * len(queries) <= _MOST_LISTED:
-            nearest = inside[space.index(chunk.rows[inside], queries).nearest(k)[0]]
+            nearest = inside[space.indexed(chunk.rows[inside], queries).nearest(k)[0]]
             if weights[nearest].sum(axis=1).min() > min_samples + 0.5:
                 stand_ins[inside] = inside[0]
                 stand_ins[nearest] = nearest

@@ -26,7 +26,7 @@ class Space(NamedTuple):
     eps: float
     extremes: Extremes
 
-    def index(self, rows: Array, queries: Array | None = None) -> Index:
+    def indexed(self, rows: Array, queries: Array | None = None) -> Index:
         """The extremes are those of all the rows, so that every index measures in the same units."""
         is_cosine, both = self.metric.name == "cosine", [rows] if queries is None else [rows, queries]
         points, *others = (prepare_block(each, None, self.extremes, spherical=is_cosine) for each in both)

@@ -84,21 +84,23 @@ def stitched_regions(
     return chunks.mapped(_in_order, answers.exchanged(len(rows.sizes))).held()
 
 
-def lazy_results(source: Scattered, found: Scattered, example: Array) -> tuple[Any, Any, Any]:
-    """The labels, the cores' numbers and the cores. They rest on the source, and keep no copy of its rows alive."""
+def lazy_results(source: Scattered, found: Scattered, example: Array) -> tuple[Any, ...]:
+    """The labels, the cores' numbers and the cores. Those are read from the source, so no copy of it is kept."""
     counts = found.mapped(lambda pair: np.count_nonzero(pair[0])).gathered()
     indices = found.mapped(lambda pair, first: first + np.flatnonzero(pair[0]), found.given(found.starts.tolist()))
     cores = source.only(found.places).mapped(partial(_cores, example.dtype), found)
     none = np.empty(0, np.intp)
     labels = found.mapped(operator.itemgetter(1)).among(source, none).joined(none)
-    return labels, indices.resized(counts).joined(none), cores.resized(counts).joined(example)
+    arrays = labels, indices.resized(counts).joined(none), cores.resized(counts).joined(example)
+    # They are on the workers' hosts, even if the source is on their GPUs.
+    return tuple(each.map_blocks(to_host, meta=np.empty((0,) * each.ndim, each.dtype)) for each in arrays)
 
 
 def _planned(
     rows: Scattered, sample_weight: Any, metric: Metric, eps: float, min_samples: int
 ) -> tuple[Space, Scattered, Regions]:
     """Check the data, thin its crowds, and choose regions from a sample."""
-    (n, d), weights = rows.shape, []
+    (n, d), weights = rows.shape, list[Any]()
     room = ROOM / (16 * d + 64)  # In rows, with their copy in the tree and what is kept for each.
     due = min(max(n / np.clip(len(rows.sizes), *_REGIONS), LEAST_ROWS), room)
     rate = min(_SAMPLE_PER_REGION / due, room / n, 1)  # The sample too must fit.
@@ -173,7 +175,7 @@ def _clustered(space: Space, min_samples: int, shares: list[_Copies]) -> _Cluste
     *columns, weighings = zip(*shares, strict=True)
     rows, numbers, zones, owners = map(np.concatenate, columns)
     weights = None if weighings[0] is None else np.concatenate(weighings)
-    around, is_own = space.index(rows), zones == OWN
+    around, is_own = space.indexed(rows), zones == OWN
     is_core = around.has_weight(space.eps, min_samples, weights) & (zones != FAR)
     clusters, is_outskirt = around.components(space.eps, is_core), is_own & ~is_core
     is_rim = is_core & (around.least_labels(space.eps, np.where(is_outskirt, 0, -1), is_core) == 0)
@@ -215,7 +217,8 @@ def _labelled(space: Space, starts: Array, region: _Clustered, names: Array) -> 
     """For each chunk, the numbers of its rows that the region owns, which are core, and their labels."""
     is_core, labels = region.clusters >= 0, np.append(names, -1)[region.clusters]
     if len(region.rim):
-        labels[~is_core] = space.index(region.rim, region.outskirts).least_labels(space.eps, names[region.rim_clusters])
+        around = space.indexed(region.rim, region.outskirts)
+        labels[~is_core] = around.least_labels(space.eps, names[region.rim_clusters])
     ends = region.numbers.searchsorted(starts[1:])
     shares = zip(np.split(region.numbers, ends), np.split(is_core, ends), np.split(labels, ends), strict=True)
     return {chunk: share for chunk, share in enumerate(shares) if len(share[0])}

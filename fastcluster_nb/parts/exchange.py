@@ -17,7 +17,7 @@ def exchange(name: str, senders: list[Any], n: int) -> tuple[list[Any], dict[Any
 
     It is a butterfly: each round sets one more digit of a letter's place to that of its receiver.
     """
-    size, graph = max(len(senders), n, 2), {}
+    size, graph = max(len(senders), n, 2), dict[Any, Any]()
     rounds = math.ceil(math.log(size, FAN_OUT))
     base = next(base for base in range(2, FAN_OUT + 2) if base**rounds >= size)
     holders = {place: Task(None, _posted, place, node) for place, node in enumerate(senders)}
