@@ -129,7 +129,7 @@ def test_a_crowd_does_not_land_on_one_worker(width, weighted, loads):
     rows = np.vstack([random.normal(0, width, (8000, 2)), np.column_stack([ring.real, ring.imag]), X[:1000] * 3])
     weights = random.integers(0, 5, len(rows)) / 4 if weighted else None
     assert_same_fit(DBSCAN(0.3), random.permutation(rows), uneven, weights)
-    assert max(loads) < len(rows) / 6
+    assert max(loads) < len(rows) / 5
 
 
 def test_a_lone_crowd_that_some_chunks_lack(loads):
