@@ -13,7 +13,7 @@ from fastcluster_kernels.metrics import is_known
 from fastcluster_kernels.placement import take_rows, to_host
 
 from ..neighbourhoods import Measure, MetricName, Neighbourhoods
-from ..parts import row_by_row, rows_or_parts
+from ..parts import parts_of, row_by_row, rows_or_parts
 from ..progress import Report, progress
 from ..validation import check_integer, check_number, float_rows
 from .base import MetricClusterer
@@ -107,6 +107,7 @@ class DBSCAN(MetricClusterer):
         check_number("eps", self.eps, 0, above=True)
         check_integer("min_samples", self.min_samples, 1)
         self._check_hints()
+        vars(self).pop("_core_labels", None)
         if is_lazy(X):
             return self._fit_on_dask(X, sample_weight)
         X = float_rows(X, self)
@@ -135,35 +136,44 @@ class DBSCAN(MetricClusterer):
         assert isinstance(rows, Scattered)
         with progress("DBSCAN", self.verbose) as report:
             found = stitched_regions(rows, sample_weight, metric, float(self.eps), int(self.min_samples), report)
-            self.labels_, self.core_sample_indices_, self.components_ = lazy_results(source, found, rows.example)
+            self.labels_, self.core_sample_indices_, *cores = lazy_results(source, found, rows.example)
             report("done", 3, 3)
+        self.components_, self._core_labels = cores
+        self._measure, self._eps = Measure.of(self.metric, self.metric_params, self.p, X), float(self.eps)
         return self
 
-    def _check_has_cores(self, action: str) -> None:
+    def __getstate__(self) -> dict[str, Any]:
         if is_lazy(getattr(self, "components_", None)):
             raise TypeError(
-                f"This DBSCAN cannot {action}: it was fitted on a Dask collection, so its core points are not here. "
+                "This DBSCAN cannot be pickled or saved: it was fitted on Dask, so its core points are not here. "
                 "Write labels_ out with Dask. If the core points fit in memory, "
                 "clone(model).set_params(min_samples=1).fit(model.components_.compute()) has the same clusters."
             )
-
-    def __getstate__(self) -> dict[str, Any]:
-        self._check_has_cores("be pickled or saved")
         return super().__getstate__()
 
     def fit_predict(self, X: Matrix, y: Any = None, sample_weight: ArrayLike | None = None) -> Array:
         """Fit, and return `labels_`."""
         return self.fit(X, sample_weight=sample_weight).labels_
 
-    @row_by_row
-    @follows_data
     def predict(self, X: Matrix) -> Array:
         """Label new rows as border points would be: the lowest cluster with a core point in reach, or -1.
 
         With precomputed distances, X has a column per fitted row.
         """
         check_is_fitted(self)
-        self._check_has_cores("predict")
+        return self._predict_on_dask(X) if is_lazy(self.components_) else self._predict(X)
+
+    def _predict_on_dask(self, X: Matrix) -> Any:
+        from .far_cores import FarCores
+
+        cores, parts = FarCores(self.components_, self._core_labels), parts_of(X) if is_lazy(X) else None
+        rows = float_rows(X if parts is None else parts.example, self, reset=False, sparse=False)
+        labels = cores.least_labels(self._measure, self._eps, rows if parts is None else parts.joined(rows))
+        return labels.compute() if parts is None else labels
+
+    @row_by_row
+    @follows_data
+    def _predict(self, X: Matrix) -> Array:
         X, cores = float_rows(X, self, reset=False), to_host(self.core_sample_indices_)
         if not len(cores):
             self._measure.listed(X, X)  # Only to check it.

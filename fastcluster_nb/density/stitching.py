@@ -85,13 +85,14 @@ def stitched_regions(
 
 
 def lazy_results(source: Scattered, found: Scattered, example: Array) -> tuple[Any, ...]:
-    """The labels, the cores' numbers and the cores. Those are read from the source, so no copy of it is kept."""
+    """The labels, and the cores' numbers, rows and labels. Rows are read from the source, so no copy of it is kept."""
     counts = found.mapped(lambda pair: np.count_nonzero(pair[0])).gathered()
     indices = found.mapped(lambda pair, first: first + np.flatnonzero(pair[0]), found.given(found.starts.tolist()))
     cores = source.only(found.places).mapped(partial(_cores, example.dtype), found)
     none = np.empty(0, np.intp)
     labels = found.mapped(operator.itemgetter(1)).among(source, none).joined(none)
-    arrays = labels, indices.resized(counts).joined(none), cores.resized(counts).joined(example)
+    of_cores = [(indices, none), (cores, example), (found.mapped(lambda pair: pair[1][pair[0]]), none)]
+    arrays = labels, *(values.resized(counts).joined(kind) for values, kind in of_cores)
     # They are on the workers' hosts, even if the source is on their GPUs.
     return tuple(each.map_blocks(to_host, meta=np.empty((0,) * each.ndim, each.dtype)) for each in arrays)
 

@@ -2,6 +2,7 @@
 
 import operator
 import pickle
+import warnings
 
 import dask
 import dask.array as da
@@ -166,11 +167,25 @@ def test_bad_input():
         DBSCAN().fit(uneven(X), sample_weight=da.ones(3))
 
 
+@pytest.mark.parametrize("eps", [0.25, 1e-6], ids=["cores", "none"])
+def test_predict_with_the_cores_on_the_workers(eps, tmp_path):
+    model, new = DBSCAN(eps).fit(uneven(X)), X[::3] + 0.1
+    expected = DBSCAN(eps).fit(X).predict(new)
+    assert_array_equal(model.predict(new), expected, strict=True)
+    assert isinstance(model.predict(untouchable((30, X.shape[1]))), da.Array)
+    for container in ON_DASK.values():
+        with warnings.catch_warnings(action="ignore"):  # A frame has names, and the fit had none.
+            assert_array_equal(model.predict(container(new)).compute(), expected, strict=True)
+    with pytest.raises(ValueError, match="features"):
+        model.predict(uneven(new[:, :1]))
+    save(model.fit(X), tmp_path / "model")
+
+
 def test_the_cores_are_never_collected_unasked(tmp_path):
     model, new = DBSCAN(0.25).fit(uneven(X)), X + 0.1
-    for call in model.predict, lambda _: pickle.dumps(model), lambda _: save(model, tmp_path / "model"):
+    for call in lambda: pickle.dumps(model), lambda: save(model, tmp_path / "model"):
         with pytest.raises(TypeError, match=r"components_\.compute\(\)"):
-            call(uneven(new))
+            call()
     assert not any(tmp_path.iterdir())
     here = clone(model).set_params(min_samples=1).fit(model.components_.compute())
     assert_array_equal(here.predict(new), model.fit(X).predict(new))
