@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from fastcluster_kernels.inputs import is_lazy
 from fastcluster_nb.cli import jobs, pictures, reading, recipes, reports, summary, units, workers, writing
 from fastcluster_nb.cli.algorithms import DISTRIBUTED, algorithm_of
 from fastcluster_nb.cli.features import Place
@@ -42,7 +43,7 @@ def cluster(
         write = writing.writer(table, data.features, output) if output else None
         model, selection = _fit(job, data)
         if data.y is None:
-            model.labels_ = np.asarray(model.labels_)  # A cluster computes them now.
+            _fetch(model, [name for name in vars(model) if name.endswith("_")] if saved else ["labels_"])
         labels = writing.Labels(model.labels_) if data.y is None else _predicted(model, data.X)
 
         report: summary.Report = {"algorithm": job.algorithm.title}
@@ -125,6 +126,11 @@ def _fit(job: jobs.Job, data: jobs.Data) -> tuple[Any, Any]:
         X = (parts_of(data.X) if job.algorithm.streams else None) or data.X  # It would refuse a Dask array.
         selection = select_k(X, job.k_values, job.choose_by, model, random_state=job.seed, verbose=verbose)
         return selection.best_estimator, selection
+
+
+def _fetch(model: Any, names: list[str]) -> None:
+    """Bring here those of a model's attributes that a cluster holds."""
+    vars(model).update({name: np.asarray(value) for name in names if is_lazy(value := getattr(model, name))})
 
 
 def _predicted(model: Any, X: Any) -> writing.Labels:

@@ -33,7 +33,7 @@ def connected(address: str | None, path: Path) -> Iterator[Any]:
         import dask.array
         from distributed import Client, KilledWorker
     except ImportError as error:
-        raise ValueError("--scheduler needs Dask. Install it with: pip install 'fastcluster-nb[dask]'") from error
+        raise ValueError("--scheduler needs Dask. Install the extra fastcluster-nb[dask].") from error
 
     advice = "Give the address that `dask scheduler` prints, such as tcp://host:8786."
     if not address.strip():

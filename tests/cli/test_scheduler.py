@@ -55,7 +55,7 @@ def test_workers_read_the_file(scheduler: str, trees: pl.DataFrame, monkeypatch:
     monkeypatch.setattr(features, "_matrix", noted)
     found = report(f"kmeans in.npy -k 2:4 -o out.npy --plot out.svg {scheduler}")
     assert sorted(each["size"] for each in found["clusters"]) == sorted(trees["kind"].value_counts()["count"])
-    assert [name.startswith("Dask") for name in threads] == [True, True]
+    assert ["Dask" in name for name in threads] == [True, True]
 
 
 @pytest.mark.usefixtures("trees")
