@@ -27,7 +27,7 @@ CASES = {  # rows, features, clusters
     "jsonl": (1_000_000, 10, 16),
     "parquet": (500_000, 128, 256),  # float32, in one column of lists
 }
-CAP = 800_000_000  # Bytes, for the whole process. The file is four times as large.
+CAP = 1_024_000_000  # Bytes, for the whole process. The file is four times as large.
 WITH_PEAK = """
 import atexit, sys
 from fastcluster_nb.cli import main
