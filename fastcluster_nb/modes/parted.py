@@ -39,10 +39,10 @@ class Part(NamedTuple):
 
     def inward(self, prototypes: Prototypes) -> Prototypes:
         """A category that this part lacks becomes −1, which matches nothing."""
-        wanted, order = prototypes.modes + self.offsets[:-1], self.shared.argsort()
-        places = order[self.shared.searchsorted(wanted, sorter=order) % len(order)]
-        is_here = (self.shared[places] == wanted) & (prototypes.modes >= 0)
-        return _of_modes(np.where(is_here, places - self._firsts, -1))
+        own = np.full(self.offsets[-1], -1, np.int32)
+        own[self.shared] = np.arange(len(self.shared))
+        places = own[prototypes.modes + self.offsets[:-1]]
+        return _of_modes(np.where((places >= 0) & (prototypes.modes >= 0), places - self._firsts, -1))
 
     def outward(self, rows: Prototypes) -> Prototypes:
         return _of_modes(self.shared[rows.modes + self._firsts] - self.offsets[:-1])
