@@ -107,7 +107,7 @@ class DBSCAN(MetricClusterer):
         check_number("eps", self.eps, 0, above=True)
         check_integer("min_samples", self.min_samples, 1)
         self._check_hints()
-        vars(self).pop("_core_labels", None)
+        self.__dict__.pop("_core_labels", None)
         if is_lazy(X):
             return self._fit_on_dask(X, sample_weight)
         X = float_rows(X, self)
