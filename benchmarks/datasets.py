@@ -160,6 +160,17 @@ def uniform(n: int, d: int, dtype: DTypeLike = np.float64, seed: int = 0) -> Arr
     return np.random.default_rng(seed).random((n, d)).astype(dtype)
 
 
+def heavy_tailed(n: int, d: int, dtype: DTypeLike = np.float64, seed: int = 0) -> Array:
+    """Student's t with two degrees of freedom: a dense core, and outliers at every scale."""
+    rng = np.random.default_rng(seed)
+    return (rng.standard_normal((n, d)) / np.sqrt(rng.exponential(size=(n, 1)))).astype(dtype)
+
+
+def duplicated(n: int, d: int, k: int, n_distinct: int, dtype: DTypeLike = np.float64, seed: int = 0) -> Array:
+    """Copies of a few rows of `blobs`, each of which occurs."""
+    return blobs(n_distinct, d, k, dtype, seed)[np.random.default_rng(seed).permutation(n) % n_distinct]
+
+
 def walks(n: int, d: int = 3, seed: int = 0) -> Array:
     """50 Gaussian random walks started in a cube of side 3000, and 1% uniform noise in it, in random order.
 

@@ -36,7 +36,7 @@ class Modes(NamedTuple):
 
 def dbscan(estimator: Any, problem: Problem) -> Call:
     def fit() -> Clusters:
-        model = estimator(**problem.options).fit(problem.X)
+        model = estimator(**problem.options).fit(problem.X, sample_weight=problem.weights)
         return Clusters(model.labels_, model.core_sample_indices_)
 
     return fit

@@ -1,33 +1,19 @@
 """DIANA beside R's `cluster::diana`, and alone on sizes and shapes that R's cubic time rules out."""
 
-import subprocess
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from benchmarks.datasets import Array, blobs, fashion50
+from benchmarks.r import R
 from benchmarks.workload import Accuracy, Call, Contender, Problem, Workload, ours
-
-R_CALL = (
-    'X <- matrix(readBin("X", "double", {size}), {n}); writeBin(cluster::diana(X, metric = "{metric}")$height, "Z")'
-)
 
 
 def in_r(problem: Problem) -> Call:
-    """The start of R is timed too, and is a small part of these calls."""
-
-    def call() -> Array:
-        with TemporaryDirectory() as folder:
-            problem.X.ravel("F").tofile(Path(folder, "X"))
-            script = R_CALL.format(size=problem.X.size, n=len(problem.X), metric=problem.metric)
-            subprocess.run(["Rscript", "--default-packages=NULL", "-e", script], cwd=folder, check=True)
-            return np.sort(np.fromfile(Path(folder, "Z")))
-
-    return call
+    setup = f'X <- matrix(read("X"), {len(problem.X)})'
+    return R(setup, f'sort(cluster::diana(X, metric = "{problem.metric}")$height)', X=problem.X)
 
 
 def fit(problem: Problem) -> Call:

@@ -32,6 +32,20 @@ def level_the_field() -> None:
         os.environ.pop(name, None)
 
 
+def hold_to_avx2() -> None:
+    """Keep child processes to AVX2 in every library that has a switch for it. Call it after `level_the_field`."""
+    os.environ.update(
+        NUMBA_CPU_NAME="haswell",
+        NUMBA_CPU_FEATURES="+avx,+avx2,+fma,+bmi,+bmi2,+popcnt",
+        NPY_DISABLE_CPU_FEATURES="X86_V4 AVX512_ICL AVX512_SPR",
+        OPENBLAS_CORETYPE="Haswell",
+        MKL_ENABLE_INSTRUCTIONS="AVX2",
+        ONEDNN_MAX_CPU_ISA="AVX2",
+        FAISS_OPT_LEVEL="avx2",
+        FAISS_SIMD_LEVEL="AVX2",
+    )
+
+
 def describe() -> list[str]:
     from cpuinfo import get_cpu_info
     from llvmlite.binding import get_host_cpu_features, get_host_cpu_name

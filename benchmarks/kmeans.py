@@ -28,11 +28,15 @@ class Fit(NamedTuple):
         return cls(model.cluster_centers_, model.n_iter_, model.labels_, model.inertia_)
 
 
+def fit_to(problem: Problem, model: Any) -> Fit:
+    return Fit.of(model.fit(problem.X, sample_weight=problem.weights))
+
+
 # Libraries with scikit-learn's interface share these: each takes the class, or function, and the problem.
 
 
 def lloyd(estimator: Any, problem: Problem) -> Call:
-    return lambda: Fit.of(estimator(init=problem.Y, n_init=1, tol=0, **problem.options).fit(problem.X))
+    return lambda: fit_to(problem, estimator(init=problem.Y, n_init=1, tol=0, **problem.options))
 
 
 def euclidean_lloyd(estimator: Any, problem: Problem) -> Call:
@@ -42,13 +46,13 @@ def euclidean_lloyd(estimator: Any, problem: Problem) -> Call:
 
 
 def seeded(estimator: Any, problem: Problem) -> Call:
-    return lambda: [Fit.of(estimator(random_state=seed, **problem.options).fit(problem.X)) for seed in SEEDS]
+    return lambda: [fit_to(problem, estimator(random_state=seed, **problem.options)) for seed in SEEDS]
 
 
 def streamed(estimator: Any, problem: Problem) -> Call:
     def fit(seed: int) -> Fit:
         model = estimator(random_state=seed, **problem.options)
-        for first in range(0, len(problem.X), BATCH_SIZE):
+        for first in range(0, problem.X.shape[0], BATCH_SIZE):
             model.partial_fit(problem.X[first : first + BATCH_SIZE])
         return Fit(model.cluster_centers_)
 
@@ -56,7 +60,8 @@ def streamed(estimator: Any, problem: Problem) -> Call:
 
 
 def seeding(function: Any, problem: Problem) -> Call:
-    return lambda: [Fit(function(problem.X, random_state=seed, **problem.options)[0]) for seed in SEEDS]
+    draw = partial(function, problem.X, sample_weight=problem.weights, **problem.options)
+    return lambda: [Fit(draw(random_state=seed)[0]) for seed in SEEDS]
 
 
 def fitted(method: str, estimator: Any, problem: Problem) -> Call:
@@ -90,7 +95,7 @@ def faiss_lloyd(problem: Problem) -> Call:
 
     def fit() -> Fit:
         model = faiss.Kmeans(d, k, niter=n_iter, max_points_per_centroid=n, spherical=problem.metric == "cosine")
-        model.train(problem.X, init_centroids=problem.Y)
+        model.train(problem.X, weights=problem.weights, init_centroids=problem.Y)
         return Fit(model.centroids, len(model.obj))
 
     return fit

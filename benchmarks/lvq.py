@@ -1,10 +1,7 @@
 """LVQ beside R's class package, sklvq and scikit-learn. Training has the same start, and in R the same order."""
 
-import subprocess
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -12,56 +9,36 @@ from sklearn.metrics import pairwise_distances_argmin
 
 from benchmarks.datasets import Array, Indices, fashion, fashion50, fashion_labels
 from benchmarks.hardware import THREADS
+from benchmarks.r import R
 from benchmarks.workload import Accuracy, Call, Contender, Problem, Workload, ours
 
 Labelled = Callable[[], tuple[Array, Indices]]
 
-# R loads its input, and then answers once for each line that it reads. So only its call is timed, and the
-# writing of the answer. `sample` is replaced, so that the rows come in turn.
-R_SERVER = """
-path <- function(name) file.path(commandArgs(TRUE), name)
-read <- function(name) readBin(path(name), "double", file.size(path(name)) / 8)
+# `sample` is replaced, so that the rows come in turn.
+R_SETUP = """
 X <- matrix(read("X"), ncol = {d}); y <- factor(read("y"))
 book <- list(x = matrix(read("Y"), ncol = {d}), cl = factor(read("labels"), levels(y)))
 f <- class::{function}
 in_turn <- function(n, size, replace) rep_len(seq_len(n), size)
 environment(f) <- list2env(list(sample = in_turn), parent = environment(f))
-requests <- file("stdin", "r"); answer <- path("answer")
-cat("ready\\n")
-while (length(readLines(requests, 1))) {{ writeBin(as.double({call}), answer); cat("done\\n") }}
 """
 
 
-class R:
-    """A call of a function of R's class package, as `f`. R ends when this object goes, and closes its input."""
-
-    def __init__(self, problem: Problem, function: str, call: str) -> None:
-        self.folder = TemporaryDirectory()
-        self.path = Path(self.folder.name)
-        arrays = {"X": problem.X, "y": problem.options["y"][: len(problem.X)], "Y": problem.Y}
-        for name, array in (arrays | {"labels": problem.options["labels"]}).items():
-            array.astype(np.float64).ravel("F").tofile(self.path / name)
-        script = self.path / "server.R"
-        script.write_text(R_SERVER.format(d=problem.X.shape[1], function=function, call=call))
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        self.process = subprocess.Popen(["Rscript", script, self.path], text=True, **pipes)
-        assert self.process.stdout.readline() == "ready\n"
-
-    def __call__(self) -> Array:
-        print(file=self.process.stdin, flush=True)
-        assert self.process.stdout.readline() == "done\n"
-        return np.fromfile(self.path / "answer")
+def in_r(problem: Problem, function: str, call: str) -> Call:
+    """A call of a function of R's class package, as `f`."""
+    setup, y = R_SETUP.format(d=problem.X.shape[1], function=function), problem.options["y"][: len(problem.X)]
+    return R(setup, call, X=problem.X, y=y, Y=problem.Y, labels=problem.options["labels"])
 
 
 def r_fit(problem: Problem) -> Call:
     options = problem.options
     call = f"f(X, y, book, niter = {options['max_iter']} * nrow(X), alpha = {options['learning_rate']})$x"
-    answer = R(problem, options["method"].removesuffix(".1"), call)
+    answer = in_r(problem, options["method"].removesuffix(".1"), call)
     return lambda: answer().reshape(problem.Y.shape, order="F")
 
 
 def r_predict(problem: Problem) -> Call:
-    return R(problem, "lvqtest", "as.integer(f(book, X)) - 1")
+    return in_r(problem, "lvqtest", "as.integer(f(book, X)) - 1")
 
 
 def our_fit(problem: Problem) -> Call:

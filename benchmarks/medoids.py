@@ -4,10 +4,12 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from scipy.sparse import issparse
 from scipy.spatial.distance import cdist
 from sklearn.metrics import pairwise_distances
 
 from benchmarks.datasets import Array, Indices, blobs, fashion, fashion50
+from benchmarks.distances import sklearn_pairwise
 from benchmarks.hardware import THREADS
 from benchmarks.workload import Accuracy, Call, Contender, Problem, Workload, ours
 
@@ -27,18 +29,25 @@ def with_matrix(problem: Problem) -> Call:
         "alternate": kmedoids.alternating,
     }[problem.options["method"]]
     k = problem.options["n_clusters"]
-    return lambda: search(pairwise_distances(problem.X, metric=problem.metric), k, random_state=0).medoids
+    matrix = sklearn_pairwise(Problem(problem.X, options={"metric": problem.metric, **keywords(problem)}))
+    return lambda: search(matrix(), k, random_state=0).medoids
+
+
+def keywords(problem: Problem) -> dict[str, float]:
+    return problem.options.get("metric_params") or {}
 
 
 def distances(problem: Problem, rows: Indices) -> Array:
-    return cdist(problem.X, problem.X[rows], {"manhattan": "cityblock"}.get(problem.metric, problem.metric))
+    X = problem.X.astype(np.float64)
+    measure = pairwise_distances if issparse(X) or problem.metric == "haversine" else cdist
+    return measure(X, X[rows], metric=problem.metric.replace("manhattan", "cityblock"), **keywords(problem))
 
 
 def is_an_optimum(problem: Problem, medoids: Indices, accuracy: Accuracy) -> None:
     """No swap with one of 200 rows helps. Alternation and CLARA promise only distinct medoids."""
     assert len(set(medoids)) == problem.options["n_clusters"]
     if problem.options["method"] in ("pam", "fasterpam"):
-        to_medoids, tried = distances(problem, medoids), np.linspace(0, len(problem.X) - 1, 200).astype(int)
+        to_medoids, tried = distances(problem, medoids), np.linspace(0, problem.X.shape[0] - 1, 200).astype(int)
         (nearest, second), labels = np.sort(to_medoids)[:, :2].T, to_medoids.argmin(axis=1)
         for column in distances(problem, tried).T:
             kept = np.minimum(column, nearest)

@@ -1,5 +1,6 @@
 """Every row's nearest rows, or those within a radius, in each library. Building the index is timed too."""
 
+import math
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -36,8 +37,12 @@ def our_radius(problem: Problem) -> Call:
     return lambda: Lists(*radius_neighbors(problem.X, **problem.options))
 
 
+def power(problem: Problem) -> float:
+    return {"manhattan": 1, "chebyshev": math.inf}.get(problem.metric) or problem.options.get("p", 2)
+
+
 def sklearn_index(problem: Problem) -> NearestNeighbors:
-    return NearestNeighbors(metric=problem.metric, n_jobs=THREADS).fit(problem.X)
+    return NearestNeighbors(metric=problem.metric, p=power(problem), n_jobs=THREADS).fit(problem.X)
 
 
 def sklearn_knn(problem: Problem) -> Call:
@@ -49,13 +54,15 @@ def sklearn_radius(problem: Problem) -> Call:
 
 
 def scipy_knn(problem: Problem) -> Call:
-    return lambda: KDTree(problem.X).query(problem.X, problem.options["k"], workers=THREADS)[::-1]
+    return lambda: KDTree(problem.X).query(problem.X, problem.options["k"], p=power(problem), workers=THREADS)[::-1]
 
 
 def scipy_radius(problem: Problem) -> Call:
     """This query is spared the distances: it has no way to return them."""
     X, radius = problem.X, problem.options["radius"]
-    return lambda: Lists(None, KDTree(X).query_ball_point(X, radius, workers=THREADS, return_sorted=False), None)
+    return lambda: Lists(
+        None, KDTree(X).query_ball_point(X, radius, power(problem), workers=THREADS, return_sorted=False), None
+    )
 
 
 def scipy_dual_tree(problem: Problem) -> Call:
@@ -63,7 +70,9 @@ def scipy_dual_tree(problem: Problem) -> Call:
 
     def search() -> Lists:
         tree = KDTree(problem.X)
-        graph = tree.sparse_distance_matrix(tree, problem.options["radius"], output_type="coo_matrix").tocsr()
+        graph = tree.sparse_distance_matrix(
+            tree, problem.options["radius"], power(problem), output_type="coo_matrix"
+        ).tocsr()
         return Lists(graph.indptr, graph.indices, graph.data)
 
     return search
@@ -75,6 +84,7 @@ def faiss_index(problem: Problem) -> tuple[Any, Array]:
 
     arguments = faiss_arguments(Problem(problem.X, problem.X, problem.options))
     index = faiss.IndexFlat(problem.X.shape[1], arguments["metric"])
+    index.metric_arg = arguments["metric_arg"]
     index.add(arguments["xb"])
     return index, arguments["xq"]
 
@@ -90,10 +100,13 @@ def faiss_knn(problem: Problem) -> Call:
 
 def faiss_radius(problem: Problem) -> Call:
     radius = problem.options["radius"]
+    limit = {"cosine": 1 - radius, "euclidean": radius**2, "minkowski": radius ** power(problem)}.get(
+        problem.metric, radius
+    )
 
     def search() -> Lists:
         index, queries = faiss_index(problem)
-        indptr, scores, indices = index.range_search(queries, 1 - radius if problem.metric == "cosine" else radius**2)
+        indptr, scores, indices = index.range_search(queries, limit)
         return Lists(indptr, indices, from_faiss(problem, scores))
 
     return search

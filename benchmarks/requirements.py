@@ -6,11 +6,13 @@ from shutil import which
 import pytest
 
 
+def is_installed(package: str) -> bool:
+    """Of a package, or R. It is not imported, so it starts no threads here."""
+    return (which if package == "Rscript" else find_spec)(package) is not None
+
+
 def require(*packages: str) -> None:
-    """Skip unless the packages, or R, are installed. They are not imported, so none starts its threads here."""
     for package in packages:
-        if package == "Rscript":
-            if which(package) is None:
-                pytest.skip("needs Rscript: apt-get install r-base-core r-recommended")
-        elif find_spec(package) is None:
-            pytest.skip(f"needs {package}: pip install -e '.[bench]'")
+        if not is_installed(package):
+            how = "apt-get install r-base-core r-recommended" if package == "Rscript" else "pip install -e '.[bench]'"
+            pytest.skip(f"needs {package}: {how}")

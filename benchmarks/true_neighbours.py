@@ -1,9 +1,10 @@
 """True neighbourhoods of some rows, in float64: an index shortlists, and direct differences decide."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
 
@@ -40,7 +41,7 @@ class TrueNeighbours:
     def nearest(self, rows: Indices, k: int) -> Array:
         """Each row's k least distances, in order."""
         search = self.index.query if self.has_tree else self.index.kneighbors
-        _, shortlists = search(self.X[rows], k + 5)
+        _, shortlists = search(self.X[rows], min(k + 5, len(self.X)))
         return np.sort([self.distances(*each) for each in zip(rows, shortlists, strict=True)])[:, :k]
 
     def around(self, rows: Indices, radius: float) -> list[tuple[Indices, Array]]:
@@ -53,4 +54,25 @@ class TrueNeighbours:
         return [(others, self.distances(row, others)) for row, others in zip(rows, shortlists, strict=True)]
 
 
-true_neighbours = lru_cache(maxsize=1)(TrueNeighbours)
+class AllDistances:
+    """The same under any other metric of SciPy's, from every distance."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.X = problem.X.astype(np.float64, copy=False)
+        power = {"p": problem.options["p"]} if problem.metric == "minkowski" else {}
+        self.measure = partial(cdist, metric=problem.metric.replace("manhattan", "cityblock"), **power)
+
+    def distances(self, row: int, others: Indices | slice) -> Array:
+        return self.measure(self.X[[row]], self.X[others])[0]
+
+    def nearest(self, rows: Indices, k: int) -> Array:
+        return np.sort([np.partition(self.distances(row, slice(None)), k - 1)[:k] for row in rows])
+
+    def around(self, rows: Indices, radius: float) -> list[tuple[Indices, Array]]:
+        every = (self.distances(row, slice(None)) for row in rows)
+        return [(near := np.flatnonzero(each <= 1.001 * radius), each[near]) for each in every]
+
+
+@lru_cache(maxsize=1)
+def true_neighbours(problem: Problem) -> TrueNeighbours | AllDistances:
+    return (TrueNeighbours if problem.metric in ("euclidean", "cosine", "haversine") else AllDistances)(problem)

@@ -29,6 +29,7 @@ class Problem:
     X: Array | csr_array
     Y: Array | None = None
     options: dict[str, Any] = field(default_factory=dict)
+    weights: Array | None = None
 
     @property
     def metric(self) -> str:
