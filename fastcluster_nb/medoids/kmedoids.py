@@ -36,7 +36,7 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
     ----------
     n_clusters : int, default=8
     metric : str or callable, default="euclidean"
-        One of `fastcluster_kernels.METRICS`, which need no n × n matrix; "precomputed", for a dense square matrix;
+        One of `fastcluster_kernels.METRICS`, which need no large matrix; "precomputed", for a dense square matrix;
         or any other that `scipy.spatial.distance.cdist` takes.
     metric_params : dict, optional
         Such as `{"p": 3}` for "minkowski".

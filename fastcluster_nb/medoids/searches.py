@@ -28,10 +28,8 @@ def fasterpam(medoids: Medoids, order: Array, max_iter: int, report: Report) -> 
     while True:
         report("swapping", tried // n, max_iter)
         ahead = twice[tried % n :][: min(n, max_iter * n - tried)]
-        if (found := medoids.first_improvement(ahead)) is None:
+        if (place := medoids.swap_eagerly(ahead)) is None:
             return math.ceil((tried + len(ahead)) / n), len(ahead) == n
-        place, slot = found
-        medoids.put(slot, ahead[place])
         tried += place + 1
 
 

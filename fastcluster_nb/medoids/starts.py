@@ -16,15 +16,16 @@ def build(medoids: Medoids, k: int, report: Report) -> None:
     What a point would gain never grows, so its last score is a bound, and few need scoring again (Minoux, 1978).
     """
     medoids.reset(np.array([_last_least(medoids.totals())]))
-    bounds = np.full(len(medoids), -np.inf)
+    bounds, n_leaders = np.full(len(medoids), -np.inf), max(_LEADERS, medoids.shortest_call // 8)
     for slot in range(1, k):
         report("building", slot, k)
         bounds[medoids.rows] = np.inf
-        leaders = np.argsort(bounds, kind="stable")[: min(_LEADERS, len(medoids) - slot)]
+        order = np.argsort(bounds, kind="stable")[: len(medoids) - slot]
+        leaders, others = order[:n_leaders], order[n_leaders:]
         bounds[leaders] = medoids.additions(leaders)
         bar = bounds[leaders].min()
-        rivals = np.setdiff1d(np.flatnonzero(bounds <= bar), leaders, assume_unique=True)
-        bounds[rivals] = medoids.additions(rivals, bar)
+        if len(rivals := others[bounds[others] <= bar]):
+            bounds[rivals] = medoids.additions(np.sort(rivals), bar)
         medoids.put(slot, _last_least(bounds))
 
 

@@ -13,7 +13,7 @@ NO_GAIN = 1 - 2.0**-40
 class Medoids(ABC):
     """Up to k medoids, each in a *slot*. A backend scores candidates, and keeps each point's two nearest medoids."""
 
-    _shortest_call: float
+    shortest_call: int
     """The candidates that are worth a call."""
 
     def __init__(self, n: int, k: int) -> None:
@@ -47,15 +47,16 @@ class Medoids(ABC):
         self._slots[slot], self._count = row, max(self._count, int(slot) + 1)
         self._serve(int(slot))
 
-    def first_improvement(self, candidates: Array) -> tuple[int, int] | None:
-        """The place of the first candidate that has a swap that lowers the cost, and the slot of its best."""
+    def swap_eagerly(self, candidates: Array) -> int | None:
+        """Swap in the first candidate that lowers the cost, and perhaps go on so. Returns the place of the last."""
         done = 0
         while done < len(candidates):  # A call looks a few times as far as recent ones had to.
-            some = candidates[done : done + int(max(self._shortest_call, 4 * self._reach, 2 * done))]
+            some = candidates[done : done + int(max(self.shortest_call, 4 * self._reach, 2 * done))]
             changes, slots = self._score(some, self._count, 0.0, eager=True)
             if changes[place := int((changes < 0).argmax())] < 0:
                 self._reach += (done + place - self._reach) / 4
-                return done + place, int(slots[place])
+                self.put(int(slots[place]), some[place])
+                return done + place
             done += len(some)
         return None
 

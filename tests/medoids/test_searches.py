@@ -3,10 +3,18 @@
 import numpy as np
 import pytest
 
+from fastcluster_kernels.cpu.medoids import medoids
 from fastcluster_nb import KMedoids, config_context
 from tests import naive, naive_prototypes
 from tests.reference import ANSWERS
 from tests.samples import sample
+
+
+@pytest.fixture(params=["stored", "computed"])
+def distances(request, monkeypatch):
+    """Only inputs of more rows than these would do without a matrix."""
+    if request.param == "computed":
+        monkeypatch.setattr(medoids, "_MOST_STORED", 0)
 
 
 @pytest.mark.parametrize("name", ANSWERS["datasets"])
@@ -22,7 +30,7 @@ def test_pam_gives_rs_answers(name, metric):
 
 
 @pytest.mark.parametrize("k", [1, 2, 9])
-def test_pam_under_exact_ties(k):
+def test_pam_under_exact_ties(k, distances):
     X = sample("lattice", 150, 2)
     D = naive.distances(X, X, "manhattan")
     expected = naive_prototypes.pam(D, naive_prototypes.build(D, k))
@@ -47,16 +55,25 @@ def test_fasterpam_under_every_metric(metric):
 
 @pytest.mark.parametrize("kind", ["blobs", "duplicates", "far", "two scales", "heavy tails", "tiny", "huge"])
 @pytest.mark.parametrize(("n", "d", "dtype"), [(97, 3, np.float64), (900, 40, np.float32), (490, 130, np.float32)])
-def test_fasterpam_through_the_screens(kind, n, d, dtype):
+def test_fasterpam_through_the_screens(kind, n, d, dtype, distances):
     assert_fasterpam_follows_its_definition(sample(kind, n, d, dtype), 4)
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
-def test_pam_through_the_screens(metric):
+def test_pam_through_the_screens(metric, distances):
     X = sample("blobs", 490, 130, np.float32)
     D = naive.distances(X, X, metric)
     expected = naive_prototypes.pam(D, naive_prototypes.build(D, 5))
     assert KMedoids(5, metric=metric, method="pam").fit(X).medoid_indices_.tolist() == sorted(expected)
+
+
+def test_many_swaps_in_one_call_are_those_of_one_at_a_time(monkeypatch):
+    X = sample("blobs", 1200, 2)
+    stored = KMedoids(150, random_state=0).fit(X)
+    monkeypatch.setattr(medoids, "_MOST_STORED", 0)
+    computed = KMedoids(150, random_state=0).fit(X)
+    assert np.array_equal(stored.medoid_indices_, computed.medoid_indices_)
+    assert stored.n_iter_ == computed.n_iter_
 
 
 def test_no_swap_improves_on_a_matrix_that_is_not_symmetric():
@@ -87,7 +104,7 @@ def test_clara_comes_close_and_counts_all_rows(metric):
 
 
 @pytest.mark.parametrize("method", ["fasterpam", "pam", "alternate", "clara"])
-def test_the_same_bits_on_any_number_of_threads(method):
+def test_the_same_bits_on_any_number_of_threads(method, distances):
     X, found = sample("blobs", 2000, 20, np.float32), set()
     for n_threads in (1, 2, 7):
         with config_context(n_threads=n_threads):

@@ -23,7 +23,7 @@ _MOST_SUMS = 1 << 24
 class Medoids(swaps.Medoids):
     """With no metric, `points` is a square matrix of distances."""
 
-    _shortest_call: int = 256
+    shortest_call: int = 256
 
     def __init__(self, points: Points, metric: Metric | None, k: int) -> None:
         super().__init__(n := len(points), k)
@@ -51,7 +51,7 @@ class Medoids(swaps.Medoids):
 
     def _changes(self, points: Rows, slots: Array, nearest: Array, candidates: Array, k: int) -> tuple[Array, Array]:
         # The parts do not depend on the candidates, so neither do a candidate's bits.
-        gauge, parts, found = self._from_candidates, parts_for(self._shortest_call, points.n), [cupy.zeros((3, 0))]
+        gauge, parts, found = self._from_candidates, parts_for(self.shortest_call, points.n), [cupy.zeros((3, 0))]
         step = max(1, _MOST_SUMS // (parts * (k + 1)))
         for first in range(0, len(candidates), step):
             asked = self._rows.listed(candidates[first : first + step])

@@ -1,4 +1,4 @@
-"""k-medoids: what a swap would change, for a vector of candidates at a time, with no matrix of distances."""
+"""k-medoids: what a swap would change, for a vector of candidates at a time."""
 
 from .medoids import Medoids
 

@@ -12,22 +12,23 @@ from ...metrics import Metric
 from .. import host, pool
 from ..formulas import Squares, formula_for
 from ..pairwise import operand, pair_cost
+from ..rows import read_only
 from ..screens import ByteScreen, FloatScreen, encode_rows
 from ..simd import LANES
 from ..simd.bytewise import PAIRED
 from ..tile import WIDTH
-from .passes import Scoring, Service, score, serve
-from .sources import Computed, Direct, Screened, Source, Stored
+from .passes import Scoring, Service, score, serve, swap_in_turn, tabulate
+from .sources import STORED_LANES, Computed, Direct, Screened, Source, Stored
 
 if TYPE_CHECKING:
     from ..points import Points
 
-_WORTH_SCREENING = 3e7  # Pairs × features.
+_MOST_STORED = 1 << 25  # Distances: 268 MB.
 _SHORTEST_CALL = 7e5  # Cycles.
 
 
 class Medoids(swaps.Medoids):
-    """With no metric, `points` is a square matrix of distances."""
+    """With no metric, `points` is a square matrix of distances. A few thousand rows get such a matrix too."""
 
     def __init__(self, points: Points, metric: Metric | None, k: int) -> None:
         n, d = len(points), points.n_features
@@ -36,21 +37,20 @@ class Medoids(swaps.Medoids):
         self._service = Service(np.full(n, np.inf), np.full(n, np.inf), *np.full((2, n), k, np.int32))
         self._unserved = Service(np.zeros(n), np.full(n, np.inf), *np.zeros((2, n), np.int32))
         self._screen: Screened | None = None
-        self._exact: Source = Stored(points.rows.values)
+        self._exact: Source = Stored(points.rows.values, False)
         self._width, self._exact_cost = 0, 3.0
         if metric:
             rows, formula = operand(points, metric), formula_for(metric, d)
-            self._exact, self._width, self._exact_cost = (
-                Computed(rows, formula),
-                rows.values.shape[1],
-                pair_cost(metric, d),
-            )
-            if isinstance(formula, Squares) and d >= LANES and n * n * d > _WORTH_SCREENING:
+            self._exact, self._width = Computed(rows, formula), rows.values.shape[1]
+            self._exact_cost = pair_cost(metric, d)
+            if n * n <= _MOST_STORED:
+                self._exact, self._width, self._exact_cost = self._tabulated(), 0, 2.0
+            elif isinstance(formula, Squares) and d >= LANES:
                 screen = points.screens.get(None, in_bytes=bool(host.BYTE_PRODUCTS) and d >= (64 if PAIRED else 32))
                 assert isinstance(screen, FloatScreen | ByteScreen)
                 self._screen = Screened(screen, encode_rows(rows, self._everyone.view(np.int32), screen), formula)
                 self._judge = Direct(rows, formula, np.empty(0, np.int64), 0)
-        self._shortest_call = max(2 * WIDTH, _SHORTEST_CALL / (n * self._exact_cost))
+        self.shortest_call = max(2 * WIDTH, int(_SHORTEST_CALL / (n * self._exact_cost)))
 
     @property
     def labels(self) -> Array:
@@ -63,6 +63,33 @@ class Medoids(swaps.Medoids):
     def totals(self, members: Array | None = None) -> Array:
         points = self._everyone if members is None else members.astype(np.uint32)
         return self._changes(self._unserved, points, points, 1, np.inf, eager=False)[0]
+
+    def swap_eagerly(self, candidates: Array) -> int | None:
+        """While swaps come thick and fast, the Python between them would cost more than they do."""
+        if isinstance(self._exact, Stored) and pool.is_brief(self.shortest_call * len(self) * self._exact_cost):
+            room = np.empty(STORED_LANES), np.empty(STORED_LANES, np.int32)
+            job = Scoring(self._everyone, candidates.astype(np.uint32), self._count, *room)
+            last = swap_in_turn(self._exact, self._service, self._slots[: self._count], job, self.shortest_call)
+            if last >= 0:
+                return last
+            if len(candidates) < self.shortest_call:
+                return None
+        return super().swap_eagerly(candidates)
+
+    def _tabulated(self) -> Stored:
+        """A search meets each pair many times."""
+        n, matrix = len(self), np.empty((len(self), len(self)))
+        size = 2 * LANES * max(1, min(4, n // 256))
+        pool.run(
+            tabulate,
+            pool.blocks(n, size),
+            n * n * (4 + self._exact_cost) / 2,
+            self._exact,
+            self._everyone,
+            size,
+            matrix,
+        )
+        return Stored(read_only(matrix), True)
 
     def _score(self, candidates: Array, n_slots: int, bar: float, *, eager: bool = False) -> tuple[Array, Array]:
         return self._changes(self._service, self._everyone, candidates, n_slots, bar, eager=eager)
@@ -80,7 +107,7 @@ class Medoids(swaps.Medoids):
                 len(points) * (1.5 + self._screen.screen.costs[1]),
             )
         else:
-            sources, lanes, cost = (self._exact, None), max(LANES, 8), len(points) * self._exact_cost
+            sources, lanes, cost = (self._exact, None), max(LANES, STORED_LANES), len(points) * self._exact_cost
         # Several vectors share each chunk of points, unless that would keep threads, or Ctrl-C, waiting.
         most = min(m / (8 * pool.threads_for(m * cost)) / (4 if eager else 1), 3e8 / cost)
         size = lanes * max(1, min(8, int(most / lanes)))

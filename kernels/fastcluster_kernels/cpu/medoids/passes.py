@@ -6,12 +6,13 @@ import numpy as np
 
 from ...arrays import Array
 from ...swaps import NO_GAIN
+from .. import pool
 from ..compiler import inline, kernel
 from ..pool import claimed
 from ..screens.panel import CHUNK
 from ..simd import allocate, at, bits, convert, load, maximum, minimum, store, store_first, where
 from ..tile import WIDTH
-from .sources import Direct, Source
+from .sources import STORED_LANES, Computed, Direct, Source, Stored
 
 
 class Service(NamedTuple):
@@ -161,3 +162,42 @@ def _insert(service: Service, point: int, distance: float, slot: int) -> None:
         service.nearest[point], distance = distance, service.nearest[point]
         service.slots[point], slot = slot, service.slots[point]
     service.second[point], service.second_slots[point] = distance, slot
+
+
+@kernel
+def swap_in_turn(source: Stored, service: Service, medoids: Array, job: Scoring, patience: int) -> int:
+    """Make each swap that helps, until `patience` candidates in a row have none. Returns the last's place, or −1."""
+    (points, candidates, k, changes, slots), done, last, n_swaps = job, 0, -1, 0
+    while done < minimum(last + patience, len(candidates)) and n_swaps < pool.BRIEF_STEPS:
+        some = candidates[done : done + STORED_LANES]
+        pool.run(
+            score, 1, 0.0, source, None, service, Scoring(points, some, k, changes, slots), STORED_LANES, 0, 0.0, False
+        )
+        for c in range(len(some)):
+            done += 1
+            if changes[c] < 0:
+                medoids[slots[c]], last, n_swaps = some[c], done - 1, n_swaps + 1
+                pool.run(serve, 1, 0.0, source, service, medoids, np.int64(slots[c]), len(points), 0)
+                break
+    return last
+
+
+@kernel
+def tabulate(tickets: Array, source: Computed, everyone: Array, size: int, matrix: Array) -> None:
+    """Fill the matrix of all distances. Each task measures `size` rows against those from there on."""
+    n, d, lanes = len(everyone), source.lines(), len(source.zero())
+    candidates, tiles = allocate(np.uint32, (size // lanes, lanes)), allocate(np.float32, (size // lanes, d, WIDTH))
+    rows, found = allocate(np.float64, (CHUNK, d)), allocate(np.float64, (CHUNK, lanes))
+    for task in claimed(tickets):
+        begin, end = task * size, minimum((task + 1) * size, n)
+        _admit(source, everyone[begin:end], candidates, tiles)
+        for first in range(begin, n, CHUNK):
+            points = everyone[first : first + CHUNK]
+            source.fetch(points, rows)
+            for c in range(begin, minimum(end, first + CHUNK), lanes):
+                source.distances_of(candidates[(c - begin) // lanes], tiles[(c - begin) // lanes], points, rows, found)
+                for i in range(len(points)):
+                    store_first(matrix, (first + i, c), load(found, (i, 0), source.zero()), end - c)
+                for lane in range(minimum(lanes, end - c)):
+                    for i in range(len(points)):
+                        store(matrix, (c + lane, first + i), load(found, (i, lane), 1))

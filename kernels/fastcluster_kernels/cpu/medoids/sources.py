@@ -36,17 +36,19 @@ from ..simd import (
 )
 from ..tile import DEPTH, WIDTH
 
+STORED_LANES = 8
 _AHEAD = 16  # Rows of a stored matrix are too far apart for the processor to see the next coming.
 
 
 class Stored(NamedTuple):
-    """`matrix[point, candidate]`."""
+    """`matrix[point, candidate]`. A symmetric one is read along the candidates' rows, and has under 2³² entries."""
 
     matrix: Array
+    is_symmetric: bool
 
     @inline
     def zero(self) -> Vector:
-        return splat(0.0, 8)
+        return splat(0.0, STORED_LANES)
 
     @inline
     def lines(self) -> int:
@@ -62,11 +64,16 @@ class Stored(NamedTuple):
 
     @inline
     def distances_of(self, candidates: Array, room: Array, points: Array, rows: Array, found: Array) -> None:
-        n, columns = len(self.matrix), load(candidates, 0, 8)
+        n = len(self.matrix)
+        step, offsets = (
+            1 if self.is_symmetric else n,
+            load(candidates, 0, STORED_LANES) * (n if self.is_symmetric else 1),
+        )
         for i in range(len(points)):
-            prefetch(self.matrix, (at(points, i) + _AHEAD, at(candidates, 0)))
-            prefetch(self.matrix, (at(points, i) + _AHEAD, at(candidates, 7)))
-            store(found, (i, 0), convert(lookup(self.matrix, at(points, i) * n, columns), np.float64))
+            if not self.is_symmetric:
+                prefetch(self.matrix, (at(points, i) + _AHEAD, at(candidates, 0)))
+                prefetch(self.matrix, (at(points, i) + _AHEAD, at(candidates, STORED_LANES - 1)))
+            store(found, (i, 0), convert(lookup(self.matrix, at(points, i) * step, offsets), np.float64))
 
 
 class Computed(NamedTuple):
