@@ -33,16 +33,19 @@ def from_matrix(triangle: Triangle, method: str, report: Report, *, overwrite: b
     n = len(triangle.starts)
     if method == "single":
         return single_linkage(n, *prim(triangle))
-    if method not in OF_CENTROIDS and n >= 2 * _WORTH_LISTING and not overwrite:
-        journal, lists = Journal.of(n), nearest_in(triangle, _list_length(n))
+    if overwrite or n < 2 * _WORTH_LISTING:
+        triangle = triangle if overwrite else triangle.duplicate()
+        return finish(triangle, np.arange(n), np.ones(n), method, Journal.of(n), report)
+    lists = nearest_in(triangle, 2 if method in OF_CENTROIDS else _list_length(n))
+    if method not in OF_CENTROIDS:
+        journal = Journal.of(n)
         order, groups, names, sizes = _merge_listed(*lists, np.arange(n), np.ones(n), method, journal, report)
         if 2 * len(names) ** 2 < n * n:  # Their square is smaller than a copy.
             check_room(8 * len(names) ** 2, "The distances among clusters", _OVERWRITE)
             return finish(among_groups(triangle, order, groups), names, sizes, method, journal, report)
-    if not overwrite:
-        check_room(4 * n * n, "A copy of the distances", _OVERWRITE)
-        triangle = triangle.duplicate()
-    return finish(triangle, np.arange(n), np.ones(n), method, Journal.of(n), report)
+    check_room(4 * n * n, "A copy of the distances", _OVERWRITE)
+    order = np.argsort(lists[1][:, 1], kind="stable")  # Rows that will merge soon come first, where columns are short.
+    return finish(triangle.reordered(order), order, np.ones(n), method, Journal.of(n), report)
 
 
 def from_rows(rows: Rows, method: str, report: Report) -> Merges:

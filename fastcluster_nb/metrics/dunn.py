@@ -21,7 +21,7 @@ from ..validation import check_jobs
 from .distances import measured, rows_of_distances
 from .labels import clusters_of
 
-_FEW_ROWS = 400  # All their pairs cost less than a search.
+_FEW_ROWS = 2000  # All their pairs cost less than a search, in any number of dimensions.
 _HEIGHT, _WIDTH = 128, 8192  # Of a block of distances within a cluster.
 
 
@@ -38,10 +38,12 @@ def dunn_score(X: Matrix, labels: ArrayLike, *, metric: MetricName = "euclidean"
     if chosen and chosen.is_euclidean:
         check_resolution(prepare(X, chosen).extremes.greatest)
     with at_most_threads(kwds.get("n_jobs")):
-        if chosen and not issparse(X) and X.shape[0] > _FEW_ROWS:
-            gap, diameter = _least_gap(X, measure, clusters), _greatest_diameter(resident(X), chosen, clusters)
-        else:
+        if not chosen or issparse(X):
             gap, diameter = _from_all_pairs(X, measure, clusters)
+        elif X.shape[0] <= _FEW_ROWS:
+            gap, diameter = _from_each_pair_once(resident(X), chosen, clusters)
+        else:
+            gap, diameter = _least_gap(X, measure, clusters), _greatest_diameter(resident(X), chosen, clusters)
     return gap / diameter if diameter else math.inf if gap else 0.0
 
 
@@ -54,6 +56,20 @@ def _from_all_pairs(X: Matrix, measure: Measure, clusters: Clusters) -> tuple[fl
         block[np.arange(len(some)), some] = 0
         together = clusters.labels[some, None] == clusters.labels
         gap, diameter = min(gap, np.where(together, np.inf, block).min()), max(diameter, (block * together).max())
+    return float(gap), float(diameter)
+
+
+def _from_each_pair_once(X: Matrix, metric: Metric, clusters: Clusters) -> tuple[float, float]:
+    """In the order of the clusters, only the first rows of a block can be in its columns' clusters."""
+    order, starts, _ = clusters.sorted()
+    rows, labels, gap, diameter = take_rows(X, order).astype(np.float64), clusters.labels[order], math.inf, 0.0
+    for first in range(0, len(rows), _HEIGHT):
+        block, own = _distances(rows[first:], rows[first : first + _HEIGHT], metric), labels[first : first + _HEIGHT]
+        np.fill_diagonal(block, 0)
+        near, far = np.split(block, [starts[own[-1] + 1] - first])
+        together = labels[first : first + len(near), None] == own
+        gap = min(gap, np.where(together, np.inf, near).min(), far.min(initial=np.inf))
+        diameter = max(diameter, (near * together).max())
     return float(gap), float(diameter)
 
 

@@ -11,7 +11,7 @@ from ..simd import at, bits, fma, load, load_first, lowest_bit, maximum, minimum
 from .triangle import Groups, Triangle
 
 _LANES = 8
-_BAND = 1024  # The rows whose lists one task makes.
+_BAND = 1024  # The most rows whose lists one task makes.
 _SIDE = 32
 
 
@@ -22,7 +22,9 @@ def nearest_in(triangle: Triangle, k: int) -> tuple[Array, Array]:
     distances[:, -1] = 0
     # In a scrambled order, the lists soon hold near rows even if the data are sorted.
     turns, worst = np.random.default_rng(0).permutation(n), np.full(n + _LANES, np.inf)
-    pool.run(_list_nearest, pool.blocks(n, _BAND), n * n, triangle.as_read_only(), turns, worst, neighbours, distances)
+    size = pool.blocks(n, pool.threads_for(n * n) * pool.blocks(n, pool.threads_for(n * n) * _BAND))
+    lists = worst, neighbours, distances
+    pool.run(_list_nearest, pool.blocks(n, size), n * n, triangle.as_read_only(), turns, size, *lists)
     return neighbours, distances
 
 
@@ -36,11 +38,13 @@ def among_groups(triangle: Triangle, order: Array, groups: Groups) -> Triangle:
 
 
 @kernel
-def _list_nearest(tickets: Array, triangle: Triangle, turns: Array, worst: Array, ids: Array, keys: Array) -> None:
+def _list_nearest(
+    tickets: Array, triangle: Triangle, turns: Array, size: int, worst: Array, ids: Array, keys: Array
+) -> None:
     """A list is a heap. Those of a band take in the band's columns, and then its rows."""
     (values, starts), (n, k), all_keys, all_ids = triangle, keys.shape, recast(keys, np.float64), recast(ids, np.int64)
     for band in claimed(tickets):
-        first, last = band * _BAND, minimum((band + 1) * _BAND, n)
+        first, last = band * size, minimum((band + 1) * size, n)
         for turn in range(n):
             i = at(turns, turn)
             for j in range(maximum(first, i + 1), last, _LANES):

@@ -9,7 +9,7 @@ from .. import pool
 from ..compiler import kernel
 from ..pool import claimed
 from ..rows import read_only
-from ..simd import allocate, at, fma, load_first, maximum, minimum, splat, store
+from ..simd import allocate, at, fma, load, load_first, maximum, minimum, prefetch, splat, store, store_first
 
 _LANES = 16
 
@@ -35,8 +35,15 @@ class Triangle(NamedTuple):
 
     def duplicate(self) -> "Triangle":
         n = len(self.starts)
-        copy = Triangle.zeros(n)
-        pool.run(_copy, n, 2 * n * n, self.as_read_only(), copy)
+        copy = Triangle.of(np.empty(n * (n - 1) // 2), n)
+        pool.run(_copy, n, n * n, self.as_read_only(), copy)
+        return copy
+
+    def reordered(self, order: Array) -> "Triangle":
+        """A copy whose row i is row `order[i]`."""
+        n = len(order)
+        copy = Triangle.of(np.empty(n * (n - 1) // 2), n)
+        pool.run(_reorder, pool.blocks(n, _LANES), 4 * n * n, self.as_read_only(), order, np.argsort(order), copy)
         return copy
 
     def gather_block(self, groups: "Groups", top: int, left: int, block: Array) -> None:
@@ -64,6 +71,28 @@ def _copy(tickets: Array, source: Triangle, target: Triangle) -> None:
         theirs, ours = source.values[source.starts[i] + i + 1 :], target.values[target.starts[i] + i + 1 :]
         for j in range(n - i - 1):
             ours[j] = theirs[j]
+
+
+@kernel
+def _reorder(tickets: Array, source: Triangle, order: Array, places: Array, target: Triangle) -> None:
+    """A task makes whole rows of a band of the source, whose columns share their cache lines, and moves them."""
+    (values, starts), n = source, len(order)
+    rows = allocate(np.float64, (_LANES, n | 8))  # A power of two would crowd one set of the cache.
+    for task in claimed(tickets):
+        first, count = task * _LANES, minimum(_LANES, n - task * _LANES)
+        for j in range(first + count):
+            start = at(starts, j) + first
+            for offset in (0, 8, _LANES - 1):
+                prefetch(values, at(starts, minimum(j + _LANES, first)) + first + offset)
+            for member in range(maximum(j + 1 - first, 0), count):
+                store(rows, (member, j), load(values, start + member, 1))
+        for member in range(count):
+            i, row = first + member, rows[member]
+            start, new_start = at(starts, i), at(target.starts, at(places, i))
+            for j in range(i + 1, n, 8):
+                store_first(row, j, load_first(values, start + j, 8, n - j), n - j)
+            for j in range(at(places, i) + 1, n):
+                store(target.values, new_start + j, load(row, at(order, j), 1))
 
 
 @kernel
