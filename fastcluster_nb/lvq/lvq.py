@@ -111,7 +111,7 @@ class LVQ(NearestPrototype):
         """Learn from X, an array or data frame of shape (n_samples, n_features), and its labels."""
         method, (X, points) = self._checked_method(), self._prepare(X, reset=True)
         classes = classes_of(y := as_labels(y, "y", len(X)), "y")
-        labels, seed = encode(y, classes, "y"), self._draw_seed()
+        labels, seed = np.searchsorted(classes, y), self._draw_seed()
         if isinstance(self.init, str):
             for label, size, count in zip(classes, np.bincount(labels), self._counts(classes), strict=True):
                 if size < count:

@@ -35,7 +35,7 @@ def embedding(
 ) -> Array:
     """The `count` least eigenvectors of L x = λ M x, with xᵀ M x = 1. There are no more components than that."""
     n, width = len(graph), -(-(count + max(3, count // 5)) // STRIP) * STRIP
-    is_small = n <= max(_FEW, 8 * width)
+    is_small = n <= max(_FEW, 14 * width)
     check_room(8 * n * (5 * n if is_small else 9 * width), f"{count} eigenvectors", "Ask for fewer.")
     goal = Goal(count, tolerance, MAX_ITER // 5 if n <= _DECOMPOSABLE else MAX_ITER)
     found = None if is_small else _iterated(graph, masses, components, goal, width, seed, report)
