@@ -17,13 +17,11 @@ from ..hierarchical.trees import coefficient, cut_tree
 from ..memory import check_room
 from ..neighbourhoods import Measure, MetricName
 from ..neighbourhoods.blockwise import densified
-from ..neighbourhoods.choice import check_distances
+from ..neighbourhoods.choice import check_distances, check_symmetry
 from ..portable import Portable
 from ..progress import progress
 from ..validation import check_integer, check_number, check_verbose, float_rows
 from .splinters import divide
-
-_TILE = 256
 
 
 class DIANA(ClusterMixin, Portable):  # type: ignore[misc]
@@ -120,7 +118,8 @@ def _rows_or_distances(X: Matrix, measure: Measure) -> tuple[Array, Metric | Non
     """Dense rows and the engine's metric for them, or else a matrix of all distances."""
     if measure.is_precomputed:
         check_distances(X, square=True)
-        _check_symmetry(X)
+        check_magnitude(greatest := float(X.max()), "X", np.inf)
+        check_symmetry(X, 1e-5 * greatest)
         return X, None
     (n, d), metric = X.shape, measure.engine_metric()
     if metric and not (issparse(X) and d > n):
@@ -131,13 +130,3 @@ def _rows_or_distances(X: Matrix, measure: Measure) -> tuple[Array, Metric | Non
     what = f"DIANA with {'wide sparse rows' if metric else 'this metric'} stores all distances, which"
     check_room(8 * n**2, what, "Use dense rows and one of the engine's metrics.")
     return measure.matrix(X, X), None
-
-
-def _check_symmetry(matrix: Array) -> None:
-    """A tile at a time, and up to what rounding in float32 could leave."""
-    check_magnitude(greatest := matrix.max(), "X", np.inf)
-    for i in range(0, len(matrix), _TILE):
-        for j in range(0, i + 1, _TILE):
-            gaps = matrix[i : i + _TILE, j : j + _TILE] - matrix[j : j + _TILE, i : i + _TILE].T
-            if np.abs(gaps, out=gaps).max() > 1e-5 * greatest:
-                raise ValueError("A precomputed distance matrix must be symmetric.")

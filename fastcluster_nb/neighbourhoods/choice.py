@@ -119,3 +119,12 @@ def check_distances(matrix: Matrix, *, square: bool) -> None:
         raise ValueError(f"The precomputed distance matrix must be square, but it has shape {matrix.shape}.")
     if least < 0:
         raise ValueError("Negative values in data passed as precomputed distances.")
+
+
+def check_symmetry(matrix: Array, slack: float, side: int = 256) -> None:
+    """A tile at a time, and up to `slack` beyond what rounding in float32 could leave."""
+    for i in range(0, len(matrix), side):
+        for j in range(0, i + 1, side):
+            tile, mirror = matrix[i : i + side, j : j + side], matrix[j : j + side, i : i + side].T
+            if not (np.array_equal(tile, mirror) or np.allclose(tile, mirror, rtol=1e-5, atol=slack)):
+                raise ValueError("The precomputed distance matrix must be symmetric, but its values are not.")

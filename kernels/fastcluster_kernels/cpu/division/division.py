@@ -41,7 +41,7 @@ class Division:
         n = len(points)
         begins, ends = np.zeros((2, n), np.int64)
         self.splits, ends[0] = Splits(np.arange(n + STEP, dtype=np.uint32), begins, ends, np.zeros(n)), n
-        self._job = Job(Stored(points.rows.values), 0, np.empty(0), 5.0, self.splits)
+        self._job = Job(Stored(points.rows.values, False), 0, np.empty(0), 5.0, self.splits)
         if metric:
             rows, blanks = operand(points, metric), 1.0 * (points.rows.factors == 0)
             source, d = Computed(rows, formula_for(metric, points.n_features)), rows.values.shape[1]

@@ -23,6 +23,7 @@ from .sources import STORED_LANES, Computed, Direct, Screened, Source, Stored
 if TYPE_CHECKING:
     from ..points import Points
 
+_WORTH_SCREENING = 3e7  # Pairs × features.
 _MOST_STORED = 1 << 25  # Distances: 268 MB.
 _SHORTEST_CALL = 7e5  # Cycles.
 
@@ -43,9 +44,9 @@ class Medoids(swaps.Medoids):
             rows, formula = operand(points, metric), formula_for(metric, d)
             self._exact, self._width = Computed(rows, formula), rows.values.shape[1]
             self._exact_cost = pair_cost(metric, d)
-            if n * n <= _MOST_STORED:
+            if k > 1 and n * n <= _MOST_STORED:
                 self._exact, self._width, self._exact_cost = self._tabulated(), 0, 2.0
-            elif isinstance(formula, Squares) and d >= LANES:
+            elif isinstance(formula, Squares) and d >= LANES and n * n * d > _WORTH_SCREENING:
                 screen = points.screens.get(None, in_bytes=bool(host.BYTE_PRODUCTS) and d >= (64 if PAIRED else 32))
                 assert isinstance(screen, FloatScreen | ByteScreen)
                 self._screen = Screened(screen, encode_rows(rows, self._everyone.view(np.int32), screen), formula)
@@ -77,7 +78,7 @@ class Medoids(swaps.Medoids):
         return super().swap_eagerly(candidates)
 
     def _tabulated(self) -> Stored:
-        """A search meets each pair many times."""
+        """A search for several medoids meets each pair many times."""
         n, matrix = len(self), np.empty((len(self), len(self)))
         size = 2 * LANES * max(1, min(4, n // 256))
         pool.run(
