@@ -17,6 +17,7 @@ KINDS = ("clustered", "uniform", "heavy-tailed", "duplicates")
 EUCLIDEAN = ("euclidean", "sqeuclidean", "cosine")
 SCIPY_METRICS = (*EUCLIDEAN, "manhattan", "chebyshev", "minkowski", "hamming")
 METRICS = (*SCIPY_METRICS, "haversine")
+TREE_METRICS = ("euclidean", "manhattan", "chebyshev", "minkowski")
 POWER = 3  # Minkowski's.
 SHARE_STORED = 0.05  # Of a sparse matrix.
 SECONDS_A_VALUE = 2e-8  # To make the data, and hand it to the contenders.

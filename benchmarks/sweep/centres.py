@@ -8,24 +8,42 @@ from typing import Any
 import numpy as np
 from numpy.testing import assert_allclose
 from scipy.sparse import issparse
+from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 from sklearn import metrics
+from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
 
-from benchmarks import checks, distances, kmeans
+from benchmarks import checks, distances, kmeans, neighbours
+from benchmarks.hardware import THREADS
 from benchmarks.kmeans import Fit
 from benchmarks.registry import FLOOR, PARITY
-from benchmarks.sweep.cases import EUCLIDEAN, METRICS, Case, Family
+from benchmarks.sweep.cases import EUCLIDEAN, METRICS, TREE_METRICS, Case, Family
 from benchmarks.workload import Accuracy, Call, Contender, Problem, Workload, ours
+
+
+def has_faiss(case: Case) -> bool:
+    return case.dtype == "float32" and not case.is_sparse and case.metric in distances.FAISS_METRICS
 
 
 def able(case: Case, contenders: Sequence[Contender]) -> list[Contender]:
     """Those that take the case's input, less those that could only be far behind."""
     has_blas = case.metric in EUCLIDEAN
     takes = {
-        "faiss": case.dtype == "float32" and not case.is_sparse and case.metric in distances.FAISS_METRICS,
+        "faiss": has_faiss(case),
         "scipy": not case.is_sparse and case.metric != "haversine" and (not has_blas or case.n * case.k * case.d < 3e8),
     }
     return [contender for contender in contenders if takes.get(contender.package, True)]
+
+
+def in_a_tree(count: int, problem: Problem) -> Call:
+    return lambda: KDTree(problem.Y).query(problem.X, count, p=neighbours.power(problem), workers=THREADS)
+
+
+def trees(case: Case, count: int = 1) -> list[Contender]:
+    """A kd-tree of the centres, where it has a chance."""
+    suits = case.metric in TREE_METRICS and not case.is_sparse and case.d <= 12 and case.k >= 32
+    return [Contender("scipy tree", "scipy", partial(in_a_tree, count))] * suits
 
 
 def some_rows(problem: Problem, centres: Any) -> tuple[Problem, slice]:
@@ -95,34 +113,84 @@ def seeded(contenders: Sequence[Contender], case: Case) -> Workload:
 def kmeans_method(case: Case) -> Workload:
     if case.variant == "transform":
         return Workload("", PARITY, case.with_centres, kmeans.TRANSFORM, is_right)
-    return Workload("", FLOOR, case.with_centres, able(case, [*kmeans.PREDICT, kmeans.FAISS_PREDICT]), is_right)
+    contenders = able(case, [*kmeans.PREDICT, kmeans.FAISS_PREDICT]) + trees(case)
+    return Workload("", FLOOR, case.with_centres, contenders, is_right)
 
 
-def kernel(contenders: Sequence[Contender], target: float, case: Case) -> Workload:
-    return Workload("", target, partial(case.with_centres, **case.measure), able(case, contenders), is_right)
+def kernel_peers(case: Case, is_matrix: bool) -> list[Contender]:
+    return able(case, distances.PAIRWISE[1:]) if is_matrix else able(case, distances.ASSIGN[1:]) + trees(case)
+
+
+def kernel(case: Case) -> Workload:
+    is_matrix = case.family == "pairwise"
+    contenders = [(distances.PAIRWISE if is_matrix else distances.ASSIGN)[0], *kernel_peers(case, is_matrix)]
+    return Workload(
+        "", PARITY if is_matrix else FLOOR, partial(case.with_centres, **case.measure), contenders, is_right
+    )
 
 
 def our_model(case: Case, problem: Problem) -> Call:
     """A method of a model whose centres are `Y`."""
     import fastcluster_nb
 
+    Y = problem.Y
     if case.family == "birch-apply":
-        model = fastcluster_nb.Birch(threshold=1e-9, n_clusters=None).fit(problem.Y)
-        centres = model.subcluster_centers_
+        model = fastcluster_nb.Birch(threshold=1e-9, n_clusters=None).fit(Y)
+        Y = model.subcluster_centers_
+    elif case.family == "lvq-apply":  # Each prototype is drawn to itself, and stays.
+        model = fastcluster_nb.LVQ("lvq1", init=(Y, np.arange(len(Y))), max_iter=1).fit(Y, np.arange(len(Y)))
+        Y = model.prototypes_
+    elif case.family == "kmedoids-apply":
+        model = fastcluster_nb.KMedoids(1, **case.measure_params).fit(Y[:2])
+        model.cluster_centers_ = Y
     else:
-        is_medoids = case.family == "kmedoids-apply"
-        model = (
-            fastcluster_nb.KMedoids(1, **case.measure_params) if is_medoids else fastcluster_nb.MeanShift(bandwidth=1)
-        )
-        centres = model.fit(problem.Y[:2]).cluster_centers_ = problem.Y
-    return lambda: (getattr(model, case.variant)(problem.X), centres)
+        model = fastcluster_nb.MeanShift(bandwidth=1).fit(Y[:2])
+        model.cluster_centers_ = Y
+    method = model.transform if case.variant == "transform" else model.predict
+    return lambda: (method(problem.X), Y)
 
 
 def other_method(case: Case) -> Workload:
     """The other libraries' estimators only validate, and call these peers."""
-    peers, target = (distances.ASSIGN, FLOOR) if case.variant == "predict" else (distances.PAIRWISE, PARITY)
-    contenders = [ours(partial(our_model, case)), *able(case, peers[1:])]
-    return Workload("", target, partial(case.with_centres, **case.measure), contenders, is_right_for)
+    is_matrix, problem = case.variant == "transform", partial(case.with_centres, **case.measure)
+    contenders = [ours(partial(our_model, case)), *kernel_peers(case, is_matrix)]
+    return Workload("", PARITY if is_matrix else FLOOR, problem, contenders, is_right_for)
+
+
+def density_method(case: Case) -> Workload:
+    """DBSCAN and HDBSCAN, fitted to `Y`, beside the search for one neighbour or ten that a peer would start with."""
+    if case.variant == "MeanShift":
+        return other_method(case)
+
+    def eps(problem: Problem) -> float:
+        return 1.001 * float(np.median(cdist(problem.X[:20], problem.Y).min(axis=1)))
+
+    def predict(problem: Problem) -> Call:
+        from fastcluster_nb import DBSCAN, HDBSCAN
+
+        model = (DBSCAN(eps(problem), min_samples=1) if case.variant == "DBSCAN" else HDBSCAN()).fit(problem.Y)
+        return lambda: (model.predict(problem.X), model.labels_)
+
+    def scan(problem: Problem) -> Call:
+        return lambda: NearestNeighbors(n_neighbors=10, n_jobs=THREADS).fit(problem.Y).kneighbors(problem.X)
+
+    def follows_a_neighbour(problem: Problem, answer: tuple[Any, Any], accuracy: Accuracy) -> None:
+        reach = eps(problem)
+        for label, row in zip(answer[0], cdist(problem.X[:50], problem.Y), strict=False):
+            if case.variant == "DBSCAN":
+                assert label == min(answer[1][row <= reach], default=-1)
+            else:
+                assert label in [-1, *answer[1][row <= np.sort(row)[9]]]
+
+    scanner = Contender("scikit-learn", "sklearn", scan)
+    peers = kernel_peers(case, False) if case.variant == "DBSCAN" else [*trees(case, 10), scanner]
+    return Workload("", FLOOR, case.with_centres, [ours(predict), *peers], follows_a_neighbour)
+
+
+def density_cost(case: Case) -> float:
+    if case.variant != "HDBSCAN":
+        return one_pass(case)
+    return 2 * one_pass(case) + 2e-6 * case.n if case.k >= 10 else np.inf
 
 
 def passes(count: float, case: Case) -> float:
@@ -158,9 +226,9 @@ FAMILIES = [
         lambda c: mini_batch_cost(c) + 2e-6 * c.n if c.k <= kmeans.BATCH_SIZE else np.inf,
         takes_sparse=True,
     ),
-    Family("assign", partial(kernel, distances.ASSIGN, FLOOR), one_pass, metrics=METRICS, takes_sparse=True),
-    Family("pairwise", partial(kernel, distances.PAIRWISE, PARITY), one_pass, metrics=METRICS, takes_sparse=True),
+    Family("assign", kernel, one_pass, metrics=METRICS, takes_sparse=True),
+    Family("pairwise", kernel, one_pass, metrics=METRICS, takes_sparse=True),
     Family("kmedoids-apply", other_method, one_pass, BOTH, METRICS),
     Family("birch-apply", other_method, one_pass, BOTH, takes_sparse=True),
-    Family("meanshift-apply", other_method, one_pass, ["predict"]),
+    Family("density-apply", density_method, density_cost, ("MeanShift", "DBSCAN", "HDBSCAN")),
 ]

@@ -42,7 +42,7 @@ def link(case: Case) -> Workload:
 
     peers = [linkage.MATRIX] * (case.n <= 10_000)
     if case.family == "linkage" and method in ("single", *GEOMETRIC):
-        has_tree = method == "single" and metric == "euclidean"
+        has_tree = method == "single" and metric == "euclidean" and case.d > 1
         peers = [linkage.QUITEFASTMST] * has_tree + [linkage.VECTOR] * (case.n <= 30_000) + peers
     return Workload("", FLOOR, problem, [*peers, linkage.OURS], merges_every_row, None, same_heights)
 

@@ -15,12 +15,10 @@ from benchmarks.datasets import Array
 from benchmarks.density import Clusters, Modes, Ordering, Tree
 from benchmarks.hardware import THREADS
 from benchmarks.registry import FLOOR
-from benchmarks.sweep.cases import METRICS, Case, Family
-from benchmarks.sweep.centres import able, is_right_for
+from benchmarks.sweep.cases import METRICS, TREE_METRICS, Case, Family
+from benchmarks.sweep.centres import has_faiss, is_right_for
 from benchmarks.true_neighbours import AllDistances, true_neighbours
 from benchmarks.workload import Accuracy, Call, Contender, Problem, Workload, bind, ours
-
-TREE_METRICS = ("euclidean", "manhattan", "chebyshev", "minkowski")
 
 
 def dense(problem: Problem) -> Problem:
@@ -43,10 +41,15 @@ def within(case: Case, name: str, **options: Any) -> Problem:
 def searchers(case: Case, contenders: Sequence[Contender]) -> list[Contender]:
     has_tree = case.metric in TREE_METRICS and (case.d <= 20 or case.n**2 * case.d < 3e8)
     may_scan = case.n**2 * case.pair_seconds < 2
-    takes = {"scipy": has_tree, "faiss": may_scan and case.dtype == "float32", "sklearn": True}
-    return [
-        each for each in contenders if takes.get(each.package, True) and (each.package != "faiss" or able(case, [each]))
-    ]
+    takes = {"scipy": has_tree, "faiss": may_scan and has_faiss(case), "sklearnex": may_scan and not case.is_sparse}
+    return [each for each in contenders if takes.get(each.package, True)]
+
+
+def sklearnex_knn(problem: Problem) -> Call:
+    from sklearnex.neighbors import NearestNeighbors
+
+    model = NearestNeighbors(metric=problem.metric, p=neighbours.power(problem), n_jobs=THREADS)
+    return lambda: model.fit(problem.X).kneighbors(problem.X, problem.options["k"])[::-1]
 
 
 def right_lists(problem: Problem, answer: Any, accuracy: Accuracy) -> None:
@@ -62,7 +65,11 @@ def right_lists(problem: Problem, answer: Any, accuracy: Accuracy) -> None:
 
 def knn(case: Case) -> Workload:
     return Workload(
-        "", FLOOR, partial(case.problem, k=case.k, **case.measure), searchers(case, neighbours.KNN), right_lists
+        "",
+        FLOOR,
+        partial(case.problem, k=case.k, **case.measure),
+        searchers(case, [*neighbours.KNN, Contender("sklearnex", "sklearnex", sklearnex_knn)]),
+        right_lists,
     )
 
 
@@ -119,7 +126,11 @@ def hdbscan(case: Case) -> Workload:
     def same_weights(problem: Problem, our: Tree, peer: Tree, accuracy: Accuracy) -> None:
         close(our.weights, np.sort(peer.weights), problem)
 
-    peer = density.QUITEFASTMST if case.metric == "euclidean" else Contender("scikit-learn", "sklearn", sklearn_hdbscan)
+    peer = (
+        density.QUITEFASTMST
+        if case.metric == "euclidean" and case.d > 1
+        else Contender("scikit-learn", "sklearn", sklearn_hdbscan)
+    )
     problem = partial(case.problem, min_cluster_size=max(5, case.k), min_samples=case.k, **case.measure_params)
     return Workload("", FLOOR, problem, [peer, density.HDBSCAN], labels_every_row, None, same_weights)
 
@@ -150,9 +161,15 @@ def mean_shift(case: Case) -> Workload:
     def same_modes(problem: Problem, our: Modes, peer: Modes, accuracy: Accuracy) -> None:
         density_checks.same_modes(problem, our, peer, Accuracy.APPROXIMATE)
 
+    def in_processes(problem: Problem) -> Call:
+        shift = density.SKLEARN_MEAN_SHIFT.prepare
+        shift(Problem(problem.X[:4], options={"bandwidth": 1}))()  # Starts them.
+        return shift(problem)
+
+    shared = Contender("scikit-learn n_jobs", "joblib", in_processes)
     serial = Contender("scikit-learn", "sklearn", bind(density.mean_shift, "sklearn.cluster", "MeanShift"))
     problem = partial(within, case, "bandwidth", bin_seeding=case.variant == "bins")
-    return Workload("", FLOOR, problem, [serial, density.MEAN_SHIFT], labels_are_nearest, None, same_modes)
+    return Workload("", FLOOR, problem, [shared, serial, density.MEAN_SHIFT], labels_are_nearest, None, same_modes)
 
 
 def mean_shift_cost(case: Case) -> float:

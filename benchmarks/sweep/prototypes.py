@@ -13,7 +13,7 @@ from benchmarks import lvq, medoids, mixtures, modes
 from benchmarks.datasets import Array
 from benchmarks.registry import FLOOR
 from benchmarks.sweep.cases import METRICS, Case, Family
-from benchmarks.sweep.centres import passes
+from benchmarks.sweep.centres import BOTH, one_pass, other_method
 from benchmarks.workload import Accuracy, Call, Contender, Problem, Workload, ours
 
 COVARIANCES = ("full", "tied", "diag", "spherical")
@@ -155,17 +155,16 @@ def is_finite(problem: Problem, prototypes: Array, accuracy: Accuracy) -> None:
 
 
 def lvq_fit(case: Case) -> Workload:
+    def agrees(problem: Problem, our: Array, theirs: Array, accuracy: Accuracy) -> None:
+        """Where pushes compound, R's prototypes overflow and ours stop. sklvq has its own order and rates."""
+        if case.variant == "glvq":
+            assert lvq.score(problem, our) > lvq.score(problem, theirs) - 0.1
+        elif np.abs(theirs).max() < 100 * np.abs(problem.X).max():
+            lvq.agrees(problem, our, theirs, accuracy)
+
     rate = 0.3 if case.variant in ("olvq1", "glvq") else 0.03
-    return lvq.fit(case.variant, "", partial(labelled, case), case.k, 3, rate)._replace(check=is_finite)
-
-
-def lvq_predict(case: Case) -> Workload:
-    def is_nearest(problem: Problem, predicted: Array, accuracy: Accuracy) -> None:
-        lvq.is_nearest(replace(problem, X=problem.X[:100]), predicted[:100], accuracy)
-
-    workload = lvq.predict("", partial(labelled, case), case.k)
-    contenders = [each for each in workload.contenders if each.name != "R" or case.n * case.k * case.d < 2e8]
-    return workload._replace(contenders=contenders, check=is_nearest)
+    workload = lvq.fit(case.variant, "", partial(labelled, case), case.k, 3, rate)
+    return workload._replace(check=is_finite, agreement=agrees)
 
 
 def lvq_cost(case: Case) -> float:
@@ -183,5 +182,5 @@ FAMILIES = [
     Family("kmodes", categorical, categorical_cost, ("fit", "predict")),
     Family("kprototypes", categorical, categorical_cost, ("fit", "predict")),
     Family("lvq-fit", lvq_fit, lvq_cost, ("lvq1", "olvq1", "lvq2.1", "lvq3", "glvq")),
-    Family("lvq-apply", lvq_predict, lambda case: passes(2, case) + 2e-7 * case.n, ["predict"]),
+    Family("lvq-apply", other_method, one_pass, BOTH),
 ]

@@ -54,6 +54,15 @@ def test_scipys_tree(method, n, d):
     assert_same_tree(linkage(pdist(rows), method), expected)
 
 
+@pytest.mark.parametrize("method", ["average", "ward", "centroid"])
+def test_a_triangle_that_lists_barely_shrink_is_reordered(method, path):
+    rows = sample("heavy tails", 203, 30)
+    expected = hierarchy.linkage(rows, method)
+    assert_same_tree(linkage(pdist(rows), method), expected)
+    if method == "average":
+        assert_same_tree(linkage(np.triu(cdist(rows, rows)), method, "precomputed"), expected)
+
+
 @pytest.mark.parametrize("method", ["ward", "centroid"])
 @pytest.mark.parametrize("kind", ["two scales", "heavy tails"])
 def test_scipys_tree_through_a_screen(method, kind):

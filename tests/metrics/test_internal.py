@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from scipy.spatial.distance import cdist
 from sklearn import metrics as theirs
 
 from fastcluster_nb import config_context, metrics
+from fastcluster_nb.metrics import dunn
 from tests import reference
 from tests.metrics import naive
 from tests.samples import KINDS, col, sample
@@ -29,7 +31,10 @@ def labelled(kind, n, d, k, dtype=np.float64):
 def assert_right(X, labels, D, tolerance=1e-12, **options):
     found = metrics.silhouette_samples(X, labels, **options)
     np.testing.assert_allclose(found, naive.silhouettes(D, labels), rtol=0, atol=tolerance)
-    assert metrics.dunn_score(X, labels, **options) == pytest.approx(naive.dunn(D, labels), rel=1e-9, abs=0)
+    expected = pytest.approx(naive.dunn(D, labels), rel=1e-9, abs=0)
+    assert metrics.dunn_score(X, labels, **options) == expected
+    with mock.patch.object(dunn, "_FEW_ROWS", 400):  # The searches that more rows would get.
+        assert metrics.dunn_score(X, labels, **options) == expected
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -100,6 +105,12 @@ def test_clusters_that_no_bound_tells_apart(dtype, tolerance):
     X, labels = sample("far", 1500, 200, dtype), np.maximum(np.arange(1500) % 7, 3) + (np.arange(1500) == 6)
     expected = naive.silhouettes(cdist(X, X), labels)
     assert metrics.silhouette_samples(X, labels) == pytest.approx(expected, abs=tolerance)
+
+
+@pytest.mark.parametrize("n", [768, 1009])
+def test_many_small_clusters_that_no_bound_tells_apart(n):
+    X, labels = sample("uniform", n, 200), np.arange(n) ** 2 // 9000
+    assert metrics.silhouette_samples(X, labels) == pytest.approx(naive.silhouettes(cdist(X, X), labels), abs=1e-12)
 
 
 @pytest.mark.parametrize("k", [2, 40])
