@@ -24,8 +24,8 @@ def build(medoids: Medoids, k: int, report: Report) -> None:
         leaders, others = order[:n_leaders], order[n_leaders:]
         bounds[leaders] = medoids.additions(leaders)
         bar = bounds[leaders].min()
-        if len(rivals := others[bounds[others] <= bar]):
-            bounds[rivals] = medoids.additions(np.sort(rivals), bar)
+        if len(rivals := np.sort(others[bounds[others] <= bar])):
+            bounds[rivals] = medoids.additions(rivals, bar)
         medoids.put(slot, _last_least(bounds))
 
 

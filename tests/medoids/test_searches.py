@@ -63,7 +63,8 @@ def test_fasterpam_through_the_screens(kind, n, d, dtype, distances):
 def test_pam_through_the_screens(metric, distances):
     X = sample("blobs", 490, 130, np.float32)
     D = naive.distances(X, X, metric)
-    expected = naive_prototypes.pam(D, naive_prototypes.build(D, 5))
+    expected = naive_prototypes.pam(D, start := naive_prototypes.build(D, 5))
+    assert KMedoids(5, metric=metric, method="pam", max_iter=0).fit(X).medoid_indices_.tolist() == sorted(start)
     assert KMedoids(5, metric=metric, method="pam").fit(X).medoid_indices_.tolist() == sorted(expected)
 
 

@@ -1,7 +1,7 @@
 """Mean distances from every row to every cluster, with each pair measured once for both its rows.
 
-The sorted rows are cut into blocks, which meet in a round-robin tournament. The matches of a round share no block, so each
-sum has one writer at a time, and a fixed order.
+The sorted rows are cut into blocks, which meet in a round-robin tournament. The matches of a round share no block, so
+each sum has one writer at a time, and a fixed order.
 """
 
 import numpy as np
@@ -59,10 +59,8 @@ def _play(tickets: Array, data: Sorted, owners: Array, matches: Array, size: int
                 for first in range(0, height, DEPTH):
                     data.formula.distances(tiles[tile], rows, top + first, found, zero)
                     for r in range(first, minimum(first + DEPTH, height)):
-                        distances, place = (
-                            convert(load(found, (r - first, 0), zero), np.float64),
-                            (at(owners, top + r), left),
-                        )
+                        distances = convert(load(found, (r - first, 0), zero), np.float64)
+                        place = at(owners, top + r), left
                         store(sums, place, load(sums, place, zero) + distances)
                         if is_pure:
                             store(away_sums, (r, 0), load(away_sums, (r, 0), zero) + distances)

@@ -80,16 +80,8 @@ class Medoids(swaps.Medoids):
     def _tabulated(self) -> Stored:
         """A search for several medoids meets each pair many times."""
         n, matrix = len(self), np.empty((len(self), len(self)))
-        size = 2 * LANES * max(1, min(4, n // 256))
-        pool.run(
-            tabulate,
-            pool.blocks(n, size),
-            n * n * (4 + self._exact_cost) / 2,
-            self._exact,
-            self._everyone,
-            size,
-            matrix,
-        )
+        size, cost = 2 * LANES * max(1, min(4, n // 256)), n * n * (4 + self._exact_cost) / 2
+        pool.run(tabulate, pool.blocks(n, size), cost, self._exact, self._everyone, size, matrix)
         return Stored(read_only(matrix), True)
 
     def _score(self, candidates: Array, n_slots: int, bar: float, *, eager: bool = False) -> tuple[Array, Array]:
