@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-checked lint bench clean
+.PHONY: demo test test-checked lint bench sweep clean
 
 demo: .venv/installed
 	$(BIN)/python ci/demo.py
@@ -20,6 +20,9 @@ lint: .venv/installed-dev
 
 bench: .venv/installed-bench
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m pytest benchmarks $(ARGS)
+
+sweep: .venv/installed-bench
+	$(BIN)/python -m benchmarks.sweep $(ARGS)
 
 clean:
 	rm -rf .venv build dist

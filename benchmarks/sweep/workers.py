@@ -5,6 +5,7 @@ import multiprocessing
 import time
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -78,6 +79,6 @@ class Worker:
         return result
 
     def close(self) -> None:
-        if self.process.is_running():
+        with suppress(psutil.NoSuchProcess):
             for process in [*self.process.children(recursive=True), self.process]:
                 process.kill()

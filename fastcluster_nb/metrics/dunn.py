@@ -21,7 +21,7 @@ from ..validation import check_jobs
 from .distances import measured, rows_of_distances
 from .labels import clusters_of
 
-_FEW_ROWS = 2000  # All their pairs cost less than a search, in any number of dimensions.
+_FEW_ROWS = 2000  # All their pairs cost less than a search. With more features, so do those of more rows.
 _HEIGHT, _WIDTH = 128, 8192  # Of a block of distances within a cluster.
 
 
@@ -40,7 +40,7 @@ def dunn_score(X: Matrix, labels: ArrayLike, *, metric: MetricName = "euclidean"
     with at_most_threads(kwds.get("n_jobs")):
         if not chosen or issparse(X):
             gap, diameter = _from_all_pairs(X, measure, clusters)
-        elif X.shape[0] <= _FEW_ROWS:
+        elif X.shape[0] <= _FEW_ROWS * min(1 + X.shape[1] // 16, 5):
             gap, diameter = _from_each_pair_once(resident(X), chosen, clusters)
         else:
             gap, diameter = _least_gap(X, measure, clusters), _greatest_diameter(resident(X), chosen, clusters)
