@@ -74,6 +74,6 @@ class Timer:
             posed.check(problem, answer, Accuracy.EXACT)
             if theirs is not None:
                 posed.agreement(problem, answer, theirs, accuracy)
-        except (AssertionError, RuntimeError, EOFError) as error:
+        except Exception as error:
             fault = " ".join(str(error).split())[:300] or type(error).__name__
         return Result(case, posed.target, seconds, peer, best, fault)
