@@ -75,7 +75,7 @@ def test_types(dtype, tmp_path):
         *(GaussianMixture(3, init_params=how, tol=0.05, random_state=0) for how in ("kmeans", "k-means++", "random")),
         GaussianMixture(3, init_params="random_from_data", covariance_type="diag", tol=0.05, random_state=0),
     ],
-    ids=str,
+    ids=lambda value: type(value).__name__,
 )
 def test_weights_with_whole_parts_of_none(model, tmp_path):
     X, weights = sample("blobs", 1500, 4), np.random.default_rng(0).integers(0, 4, 1500)
@@ -125,7 +125,7 @@ def test_seeding_in_a_few_passes_is_as_good(tmp_path):
         (MeanShift(bandwidth=4), ["predict"]),
         (LVQ(random_state=0), ["predict", "transform"]),
     ],
-    ids=str,
+    ids=lambda value: type(value).__name__,
 )
 def test_any_fitted_model_answers_a_part_at_a_time(model, methods, tmp_path):
     X = sample("blobs", 900, 4)
