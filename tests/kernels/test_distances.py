@@ -43,6 +43,14 @@ def test_ties_go_to_the_lowest_index(metric):
     assert np.array_equal(assign(rows[100:], rows[:100], metric, p=3).labels, expected)
 
 
+@pytest.mark.parametrize("metric", ["manhattan", "chebyshev"])
+def test_float32_leaves_close_calls_to_float64(metric):
+    centres = np.float32(np.arange(20, 0, -1)[:, None] * [-1e-9, 0])
+    labels, distances = assign(np.float32([[1, 0], [-1, 0], [0, 0]]), centres, metric)
+    assert labels.tolist() == [19, 0, 19]
+    np.testing.assert_allclose(distances, [1, 1, 1e-9], rtol=1e-5)
+
+
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("spread", [1, 1e-3, 1e-7])
 def test_haversine(spread, dtype):

@@ -1,6 +1,7 @@
 """All distances between two sets of rows, and the least per row, by direct differences."""
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ..arrays import Array, Labels
 from ..metrics import Metric
@@ -17,9 +18,9 @@ from .simd import (
     convert,
     load,
     lowest_bit,
+    maximum,
     minimum,
     on_stack,
-    splat,
     store,
     store_first,
     where,
@@ -29,7 +30,7 @@ from .tile import DEPTH
 
 TILE_BYTES = 2 * host.VECTOR_BYTES  # Half the widest tile: a difference needs registers of its own.
 _DOUBLES = TILE_BYTES // 8
-_PANEL_BYTES = 1 << 19
+_PANEL_BYTES = 1 << 21
 _LINE = 16
 
 # In float32, 1e-5 is 167 roundings. Summing 3,072 terms takes 115 of them. Rounding unit rows takes
@@ -67,14 +68,26 @@ def pairwise(X: Points, Y: Points, metric: Metric) -> Array:
 
 
 def least_distances(X: Points, centres: Points, metric: Metric) -> tuple[Labels, Array]:
-    """The nearest centre to each dense row, and the distance to it, in float64."""
-    labels, distances = np.empty(len(X), np.int32), np.empty(len(X))
-    row_cost = len(centres) * pair_cost(metric, X.n_features)
-    size = _DOUBLES * max(1, min(64, int(1e6 / row_cost)))
-    rows, formula = operand(X, metric), formula_for(metric, X.n_features)
-    exact = operand(centres, metric).values.astype(np.float64)
-    exact = exact[np.arange(pool.blocks(len(exact), DEPTH) * DEPTH) % len(exact)]  # A repeat never wins.
-    pool.run(_least, pool.blocks(len(X), size), len(X) * row_cost, rows, exact, formula, size, labels, distances)
+    """The nearest centre to each dense row, and the distance to it. Where float32 will do, it is a screen."""
+    rows, exact, formula = operand(X, metric), operand(centres, metric).values, formula_for(metric, X.n_features)
+    k = len(centres)
+    exact = exact[np.arange(pool.blocks(k, DEPTH) * DEPTH) % k]  # Whole tiles.
+
+    def search(rows: DenseRows, dtype: DTypeLike) -> tuple[Labels, Array, Array]:
+        n, lanes = len(rows.values), TILE_BYTES // np.dtype(dtype).itemsize
+        labels, least, others = np.empty(n, np.int32), np.empty((2, n), dtype), exact.astype(dtype)
+        row_cost = k * pair_cost(metric, X.n_features) * _DOUBLES / lanes + 2 * X.n_features
+        size = lanes * max(1, min(64, int(1e6 / row_cost)))
+        pool.run(_least, pool.blocks(n, size), n * row_cost, rows, others, k, formula, size, labels, least)
+        return labels, least[0], least[1]
+
+    if not (DEPTH < k < 2**24 and float32_will_do(X, centres, metric)):  # Labels are kept in the same type.
+        return search(rows, np.float64)[:2]
+    labels, distances, runners_up = search(rows, np.float32)
+    if metric.name != "hamming":  # Counts are exact.
+        close = np.flatnonzero(runners_up * np.float32(1 - 2e-5) <= distances)
+        if len(close):
+            labels[close], distances[close], _ = search(rows.take(close), np.float64)
     return labels, distances
 
 
@@ -161,20 +174,23 @@ def _fill(
 
 @kernel
 def _least(
-    tickets: Array, X: DenseRows, centres: Array, formula: Formula, size: int, labels: Array, least: Array
+    tickets: Array, X: DenseRows, centres: Array, k: int, formula: Formula, size: int, labels: Array, least: Array
 ) -> None:
-    (k, d), n, zero = centres.shape, len(labels), splat(0.0, _DOUBLES)
-    columns, found = allocate(np.float64, (d, _DOUBLES)), on_stack(np.float64, DEPTH, _DOUBLES)
+    """`least` has a line for each row's least distance, and one for the next."""
+    d, n, zero, lanes = centres.shape[1], len(labels), zeros(centres.dtype, TILE_BYTES), TILE_BYTES // centres.itemsize
+    columns, found = allocate(centres.dtype, (d, lanes)), allocate(centres.dtype, (DEPTH, lanes))
     for block in claimed(tickets):
-        for i in range(block * size, minimum((block + 1) * size, n), _DOUBLES):
+        for i in range(block * size, minimum((block + 1) * size, n), lanes):
             _transpose(X, i, columns)
-            best, label = zero + np.inf, zero
+            best, runner_up, label = zero + np.inf, zero + np.inf, zero
             for c in range(0, k, DEPTH):
                 formula.distances(columns, centres, c, found, zero)
-                for q in range(DEPTH):
-                    distances = load(found, (q, 0), zero)
+                for q in range(minimum(DEPTH, k - c)):
+                    distances = load(found, q * len(zero), zero)
+                    runner_up = minimum(runner_up, maximum(distances, best))
                     best, label = minimum(distances, best), where(distances < best, c + q, label)
-            store_first(least, i, best, n - i)
+            store_first(least, (0, i), best, n - i)
+            store_first(least, (1, i), runner_up, n - i)
             store_first(labels, i, convert(label, np.int32), n - i)
 
 
