@@ -76,7 +76,7 @@ def inertia(data: Dataset, centres: Array, *labels: Labels) -> float:
 
 
 def _squares(centres: Array, points: Points, labels: Labels | None = None) -> float:
-    return points.weighted_sum(points.squared_distances(centres, points.nearest(centres) if labels is None else labels))
+    return points.sum_of_squares(centres, points.nearest(centres) if labels is None else labels)
 
 
 def as_inertia(data: Dataset, squares: float) -> float:

@@ -242,6 +242,10 @@ class Points(Dataset):
     def squared_distances(self, centres: Array, labels: Labels) -> Array:
         """From each row to the centre that it is labelled with, in float64."""
 
+    def sum_of_squares(self, centres: Array, labels: Labels) -> float:
+        """The weighted sum of those squared distances."""
+        return self.weighted_sum(self.squared_distances(centres, labels))
+
     @abstractmethod
     def weighted_sum(self, values: Array) -> float:
         """Of a value per row."""

@@ -5,8 +5,9 @@ import pytest
 from scipy import sparse
 
 from fastcluster_kernels.cpu import host
-from fastcluster_kernels.cpu.assignment.plan import plan_search
+from fastcluster_kernels.cpu.assignment.plan import plan_search, search_once
 from fastcluster_kernels.cpu.assignment.search import load_centres, reassign
+from fastcluster_kernels.cpu.assignment.vicinity import Vicinities
 from fastcluster_kernels.cpu.pool import run
 from fastcluster_kernels.cpu.rows import Centres
 from fastcluster_kernels.dispatch import as_centres, prepare
@@ -15,14 +16,19 @@ from tests import naive
 from tests.samples import KINDS, sample
 
 
-def assert_bounds_hold(X, C, metric, in_bytes):
+def assert_bounds_hold(X, C, metric, bits, copied=False):
     points = prepare(X, Metric(metric))
     centres = as_centres(C, points)
-    search, _ = plan_search(points, centres, passes=2, in_bytes=in_bytes)
+    search, _ = plan_search(points, centres, passes=2, bits=bits)
+    if copied:
+        search = search._replace(screen=points.screens.for_many_passes(search.screen))
     exact = Centres(centres, np.empty((len(C), 2)))
     run(load_centres, search.bounds.shape[1] - 1, 0, search, exact, centres)
     run(reassign, len(search.labels), 0, search, exact, True)
+    assert_search_is_right(X, centres, metric, search)
 
+
+def assert_search_is_right(X, centres, metric, search):
     n, size = X.shape[0], search.labels.shape[1]
     labels, bounds = search.labels.ravel()[:n], np.hstack(search.bounds[:, :, :size])[:, :n]
     rows = naive.unit(naive.dense(X)) if metric == "cosine" else X
@@ -42,7 +48,7 @@ def test_float_screen(kind, dtype, metric):
     for k, d in [(2, 3), (200, 2), (100, 13)]:
         X = sample(kind, 300 + k, d, dtype)
         X = X[X.any(axis=1)]
-        assert_bounds_hold(X[k:], X[:k], metric, in_bytes=False)
+        assert_bounds_hold(X[k:], X[:k], metric, bits=32)
 
 
 @pytest.mark.skipif(not host.BYTE_PRODUCTS, reason="this processor has no byte products")
@@ -51,7 +57,7 @@ def test_float_screen(kind, dtype, metric):
 def test_byte_screen(kind, metric):
     for k, d in [(2, 37), (2, 64), (150, 65), (50, 300)]:
         X = sample(kind, 300 + k, d, np.float32)
-        assert_bounds_hold(X[k:], X[:k], metric, in_bytes=True)
+        assert_bounds_hold(X[k:], X[:k], metric, bits=8)
 
 
 @pytest.mark.skipif(not host.BYTE_PRODUCTS, reason="this processor has no byte products")
@@ -61,10 +67,57 @@ def test_byte_sums_survive_the_rows_that_fill_them_most():
     spikes = np.eye(256)[rng.integers(0, 256, 40)] * 50 + rng.uniform(0.25, 0.3, (40, 256))
     X = np.vstack([signs, signs * rng.choice([-1, 1], 256), spikes, -spikes, np.zeros((1, 256))]).astype(np.float32)
     for centres in (X[:2] * [[1], [-1]], X[::7] * 1.01):
-        assert_bounds_hold(X, centres, "euclidean", in_bytes=True)
+        assert_bounds_hold(X, centres, "euclidean", bits=8)
+
+
+@pytest.mark.skipif(not host.BYTE_PRODUCTS, reason="this processor has no products of 16-bit integers")
+@pytest.mark.parametrize("copied", [False, True])
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_short_screen(kind, metric, copied):
+    for k, d in [(2, 2), (100, 13), (150, 32), (50, 301)]:
+        X = sample(kind, 300 + k, d, np.float32)
+        X[-20:, 1:] = np.median(X[:, 1:], axis=0)  # Rows along one axis have the greatest codes.
+        X = X[X.any(axis=1)]
+        assert_bounds_hold(X[k:], X[:k], metric, bits=16, copied=copied)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("kind", KINDS)
+def test_bounds_hold_through_vicinities_as_centres_move(kind, dtype, metric):
+    rng = np.random.default_rng(0)
+    for k, d in [(17, 2), (200, 3), (150, 9)]:
+        X = sample(kind, 2500, d, dtype)
+        X = X[X.any(axis=1)]
+        points, C = prepare(X, Metric(metric)), X[:k].astype(np.float64)
+        centres = as_centres(C, points)
+        search, vicinities = plan_search(points, centres, passes=5, bits=32)[0], Vicinities(k, 1.0, gain=1e9)
+        for step, share in enumerate([0, 0, 1e-6, 0.02, 0.3]):
+            C = C + share * rng.random((k, 1)) ** 4 * (X[rng.integers(len(X), size=k)] - C)
+            previous, centres = centres, as_centres(C, points)
+            exact = Centres(centres, np.empty((k, 2)))
+            run(load_centres, search.bounds.shape[1] - 1, 0, search, exact, previous)
+            rest = vicinities.settle(search, centres) if step else search
+            n_screened = run(reassign, len(search.labels), 0, rest, exact, step == 0)[0][0]
+            assert_search_is_right(X, centres, metric, search)
+        if (kind, d) == ("uniform", 3):
+            assert n_screened < 0.5 * k * len(X)  # Bounds alone would skip next to nothing.
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("fill", [1e20, -1e30, 9.97e36])
+def test_a_fill_value_leaves_the_other_rows_to_the_screen(fill, dtype):
+    X = sample("blobs", 2000, 9, dtype)
+    X[3::50, 2], X[7::150] = fill, fill
+    for k in (5, 250):
+        assert_bounds_hold(X[k:], X[:k], "euclidean", bits=32)
+    points = prepare(X, Metric("euclidean"))
+    ((n_screened, n_direct),) = search_once(points, as_centres(X[:20], points))[1]
+    assert n_direct < 0.05 * n_screened
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_sparse_screen(kind):
     X = sample(kind, 400, 40) * (sample("uniform", 400, 40, seed=1) < 0.2)
-    assert_bounds_hold(sparse.csr_array(X[70:]), X[:70], "euclidean", in_bytes=False)
+    assert_bounds_hold(sparse.csr_array(X[70:]), X[:70], "euclidean", bits=32)

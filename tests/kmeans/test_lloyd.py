@@ -39,6 +39,23 @@ def test_every_path_on_every_kind_of_data(path, kind, dtype):
     assert_like_naive(X, distinct_rows(X, k), max_iter=6)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("path", SHAPES)
+def test_fill_values_among_ordinary_ones(path, dtype):
+    n, d, k = SHAPES[path]
+    X = sample("blobs", n, d, dtype)
+    X[500::97, 1], X[5::701, 0] = 2.0**100, -(2.0**70)  # Their sums are exact, so the naive means are too.
+    assert_like_naive(X, distinct_rows(X, k), max_iter=8)
+
+
+@pytest.mark.parametrize(
+    ("kind", "n", "d", "k"), [("uniform", 60_000, 2, 70), ("two scales", 30_000, 8, 40), ("blobs", 12_000, 24, 300)]
+)
+def test_vicinities_and_the_short_screen_which_take_many_rows(kind, n, d, k):
+    X = sample(kind, n, d, np.float32)
+    assert_like_naive(X, X[:k], max_iter=5)
+
+
 @pytest.mark.parametrize(("n", "d", "k"), [(1000, 3, 9), (8000, 3, 40), (6000, 12, 120), (4000, 70, 60)])
 def test_bounds_last_until_convergence(n, d, k):
     X = (sample("uniform", n, 3) @ sample("uniform", 3, d, seed=1) + 0.01 * sample("uniform", n, d, seed=2)).astype(

@@ -15,14 +15,15 @@ from . import mixtures, pool
 from .assignment import Assignment, nearest
 from .compiler import kernel
 from .pool import claimed
-from .rows import Centres, DenseRows, Rows, SparseRows, as_exact, read_only
-from .scan import unit_rows
+from .rows import Centres, DenseRows, Rows, SparseRows, as_exact, factor_of, read_only
+from .scan import typical_magnitude, unit_rows
 from .screens import Screens
 from .seeding import Seeding
-from .simd import minimum
+from .simd import at, minimum
 from .totals import Totals
 
 _BLOCK = 1024
+_BLOCK_CYCLES = 100_000
 
 
 class Points(points.Points):
@@ -54,13 +55,11 @@ class Points(points.Points):
         span = self._n * (float(weights.max()) / float(weights.min()) if len(weights) else 1)
         if self.spherical or span * self.extremes.greatest < 1e15 * self.extremes.least:
             return span > 1e15
-        sample = np.abs(self.rows.values[:: len(self.rows.values) // 64 + 1])
-        typical = np.quantile(sample[sample > 0], 0.1) if sample.any() else self.extremes.least
-        return bool(span * self.extremes.greatest > 1e15 * typical)
+        return span * self.extremes.greatest > 1e15 * typical_magnitude(self.rows, 0.1, self.extremes.least)
 
     @cached_property
     def screens(self) -> Screens:
-        return Screens(self.rows, self._n, self.n_features, self.extremes.greatest, self.origin, self.direct_cost)
+        return Screens(self.rows, self._n, self.n_features, self.extremes, self.origin, self.direct_cost)
 
     def _taken(self, indices: Array, weights: Array) -> Self:
         return type(self)(self.rows.take(indices), (len(indices), self.n_features), weights, self.extremes)
@@ -77,20 +76,28 @@ class Points(points.Points):
         return nearest(self, centres)
 
     def squared_distances(self, centres: Array, labels: Labels) -> Array:
-        squared, exact = np.empty(self._n), as_exact(self.rows, centres)
-        cost = self._n * self.direct_cost
-        pool.run(_squared_distances, pool.blocks(self._n, _BLOCK), cost, self.rows, exact, labels, squared)
+        self._measure(centres, labels, self.given_weights, squared := np.empty(self._n))
         return squared
+
+    def sum_of_squares(self, centres: Array, labels: Labels) -> float:
+        return self._measure(centres, labels, self.given_weights, np.empty(0))
+
+    def _measure(self, centres: Array, labels: Labels, weights: Array, out: Array) -> float:
+        cost, exact = self._n * self.direct_cost, as_exact(self.rows, centres)
+        size = max(1, min(_BLOCK, int(_BLOCK_CYCLES / self.direct_cost)))
+        sums = np.empty(pool.blocks(self._n, size))
+        pool.run(_squared_distances, len(sums), cost, self.rows, exact, labels, weights, size, out, sums)
+        return float(sums.sum())
 
     def weighted_sum(self, values: Array) -> float:
         return float((values * self.given_weights if len(self.given_weights) else values).sum())
 
     def spread(self) -> Spread:
-        n, d = self._n, self.n_features
-        sums = np.zeros((min(64, pool.blocks(n, 16 * _BLOCK)), 2, d + 3))
-        pool.run(_sum_rows, len(sums), n * self.direct_cost, self.rows, n, sums)
-        mean = sums.sum(axis=(0, 1))[None, :d] / n
-        return Spread(n, mean[0], float(self.squared_distances(mean, np.zeros(n, np.int32)).sum()))
+        n, d, cost = self._n, self.n_features, self._n * self.direct_cost
+        sums = np.zeros((max(1, min(256, n // 64, int(cost / (_BLOCK_CYCLES + 64 * d)))), d + 8))
+        pool.run(_sum_rows, len(sums), cost, self.rows, n, self.origin, sums)
+        mean = sums.sum(axis=0)[:d] / n + (self.origin if len(self.origin) else 0)
+        return Spread(n, mean, self._measure(mean[None], np.zeros(n, np.int32), np.empty(0), np.empty(0)))
 
     def assignment(self, centres: Array, *, passes: int, room: int | None = None) -> Assignment:
         return Assignment(self, centres, passes, room)
@@ -115,14 +122,22 @@ def _copy_rows(rows: Rows, indices: Array, out: Array) -> None:
 
 
 @kernel
-def _sum_rows(tickets: Array, rows: Rows, n: int, sums: Array) -> None:
+def _sum_rows(tickets: Array, rows: Rows, n: int, origin: Array, sums: Array) -> None:
     for stripe in claimed(tickets):
         for i in range(stripe * n // len(sums), (stripe + 1) * n // len(sums)):
-            rows.add_to(i, 1.0, sums, stripe)
+            rows.add_offset(i, origin, sums[stripe])
 
 
 @kernel
-def _squared_distances(tickets: Array, rows: Rows, centres: Centres, labels: Array, out: Array) -> None:
+def _squared_distances(
+    tickets: Array, rows: Rows, centres: Centres, labels: Array, weights: Array, size: int, out: Array, sums: Array
+) -> None:
+    """Sum each block's by weight, and keep each row's unless `out` is empty."""
     for block in claimed(tickets):
-        for i in range(block * _BLOCK, minimum((block + 1) * _BLOCK, len(out))):
-            out[i] = rows.squared_distance(i, centres, labels[i])
+        weighted = 0.0
+        for i in range(block * size, minimum((block + 1) * size, len(labels))):
+            squared = rows.squared_distance(i, centres, at(labels, i))
+            weighted += squared * factor_of(weights, i)
+            if len(out):
+                out[i] = squared
+        sums[block] = weighted

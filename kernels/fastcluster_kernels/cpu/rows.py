@@ -25,8 +25,10 @@ from .simd import (
     prefetch,
     splat,
     store,
+    store_first,
     total,
     total_in_pairs,
+    zeros,
 )
 
 
@@ -53,11 +55,14 @@ def factor_of(factors: Array, i: int) -> float:
 @inline
 def prefetch_row(array: Array, offset: int, length: int) -> None:
     """Start fetching the beginning of a row. The processor follows a longer one by itself."""
-    line = 64 // array.itemsize
-    for j in range(5):
-        if j * line < length:
-            prefetch(array, offset + j * line)
-    prefetch(array, offset + minimum(length - 1, 5 * line))
+    line = len(zeros(array.dtype, 64))  # A constant, which `itemsize` is not.
+    prefetch(array, offset)
+    prefetch(array, offset + minimum(length - 1, line))
+    if length > 2 * line:
+        for j in range(2, 6):
+            prefetch(array, offset + minimum(length - 1, j * line))
+    elif length > line:
+        prefetch(array, offset + length - 1)
 
 
 @inline
@@ -118,6 +123,14 @@ class DenseRows(NamedTuple):
             store(sums, (c, 1, j), error)
 
     @inline
+    def add_offset(self, i: int, origin: Array, sums: Array) -> None:
+        """Add row i less the origin to plain sums, which have a vector's room to spare."""
+        d, factor = len(origin), factor_of(self.factors, i)
+        for j in range(0, d, 4):
+            x = convert(load_first(self.values, (i, j), 4, d - j), np.float64) * factor
+            store(sums, j, load(sums, j, 4) + (x - load_first(origin, j, 4, d - j)))
+
+    @inline
     def copy_to(self, i: int, out: Array, c: int) -> None:
         factor = factor_of(self.factors, i)
         for j in range(out.shape[1]):
@@ -174,6 +187,11 @@ class SparseRows(NamedTuple):
             sums[c, 0, j], sums[c, 1, j] = add_exactly(sums[c, 0, j], sums[c, 1, j], term)
 
     @inline
+    def add_offset(self, i: int, origin: Array, sums: Array) -> None:
+        for entry in range(at(self.starts, i), at(self.starts, i + 1)):  # Sparse rows have their origin at zero.
+            sums[at(self.columns, entry)] += at(self.values, entry) * factor_of(self.factors, i)
+
+    @inline
     def copy_to(self, i: int, out: Array, c: int) -> None:
         factor = factor_of(self.factors, i)
         for j in range(out.shape[1]):
@@ -212,11 +230,10 @@ class SparseRows(NamedTuple):
         centres.squares[c, 0], centres.squares[c, 1] = value, error
 
     def take(self, indices: Array) -> "SparseRows":
-        lengths = self.starts[indices + 1] - self.starts[indices]
-        starts = np.concatenate(([0], np.cumsum(lengths)))
-        entries = np.repeat(self.starts[indices] - starts[:-1], lengths) + np.arange(starts[-1])
-        values, columns = read_only(self.values[entries]), read_only(self.columns[entries])
-        return SparseRows(values, columns, read_only(starts), _take(self.factors, indices))
+        starts = np.concatenate(([0], np.cumsum(self.starts[indices + 1] - self.starts[indices])))
+        values, columns = np.empty(starts[-1], self.values.dtype), np.empty(starts[-1], self.columns.dtype)
+        _copy_entries(self, self.starts[indices], starts, values, columns)
+        return SparseRows(read_only(values), read_only(columns), read_only(starts), _take(self.factors, indices))
 
 
 Rows = DenseRows | SparseRows
@@ -245,3 +262,13 @@ def as_exact(rows: Rows, values: Array) -> Centres:
 def _square_up(tickets: Array, rows: Rows, centres: Centres) -> None:
     for c in claimed(tickets):
         rows.square_up(centres, c)
+
+
+@kernel
+def _copy_entries(rows: SparseRows, sources: Array, starts: Array, values: Array, columns: Array) -> None:
+    for i in range(len(sources)):
+        source, target = at(sources, i), at(starts, i)
+        for entry in range(0, at(starts, i + 1) - target, 8):  # What runs over, the next row writes again.
+            room = minimum(len(values) - target, len(rows.values) - source) - entry
+            store_first(values, target + entry, load_first(rows.values, source + entry, 8, room), room)
+            store_first(columns, target + entry, load_first(rows.columns, source + entry, 8, room), room)

@@ -34,6 +34,12 @@ def _extremes(tickets: Array, words: Array, top: int) -> tuple[int, int]:
     return least(low), greatest(high)
 
 
+def typical_magnitude(rows: Rows, share: float, otherwise: float) -> float:
+    """What this share of a sample's absolute values lie below, zeros aside."""
+    sample = np.abs(rows.values[:: len(rows.values) // 64 + 1])
+    return float(np.quantile(sample[sample > 0], share, method="lower")) if sample.any() else otherwise
+
+
 def has_repeats(matrix: Csr) -> bool:
     """Whether a row stores a column twice. Finding out by sorting would take longer than most passes."""
     columns, (n, d) = read_only(matrix.indices), matrix.shape

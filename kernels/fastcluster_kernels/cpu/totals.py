@@ -26,7 +26,9 @@ from .simd import (
     fma,
     load,
     load_first,
+    mask_of,
     minimum,
+    on_stack,
     splat,
     sqrt,
     store,
@@ -79,7 +81,7 @@ class Totals:
         return Sums(points.rows, points.given_weights, self._sums, shares, cost)
 
     def add(self, points: Points, labels: Labels, losses: Array) -> float:
-        transfer(self.sums_for(points, len(labels) // 2), np.full(len(labels), -1, np.int32), labels)
+        transfer(self.sums_for(points, len(labels) // 2), np.zeros(len(labels), np.int32), labels)
         return points.weighted_sum(losses)
 
     def clear(self) -> None:
@@ -112,12 +114,15 @@ class Totals:
 
 @inline
 def transfer(sums: Sums, old: Array, new: Array) -> int:
-    """Move the rows whose label has changed, count them, and make `old` equal `new`. Label -1 is no cluster."""
+    """Move the rows whose label has changed, count them, and bring `old` up to date.
+
+    `old` counts clusters from 1, so that untouched zeros say that a row is in none.
+    """
     n_moved = 0
     for moved in run(_transfer, len(sums.values) * sums.shares, sums.cost, sums, old, new):
         n_moved += moved
     if sums.shares > 1:  # A stripe's only task does this itself.
-        _copy(new, old)
+        run(_follow, (len(new) + _BLOCK - 1) // _BLOCK, len(new), old, new)
     return n_moved
 
 
@@ -143,21 +148,23 @@ def _transfer(tickets: Array, work: Sums, old: Array, new: Array) -> int:
         for begin in range(stripe * n // n_stripes, end, _BLOCK):
             length = 0
             for i in range(begin, minimum(begin + _BLOCK, end), STEP):
-                moved = load_first(old, i, STEP, end - i) != load_first(new, i, STEP, end - i)
+                moved = load_first(old, i, STEP, end - i) != load_first(new, i, STEP, end - i) + 1
+                if end - i < STEP:
+                    moved &= mask_of(~(-1 << end - i), STEP)
                 length = enqueue(queue, length, moved, i - begin)
             pad(queue, length)
             n_moved += length * (share == 0)
             for entry in range(length):
                 i = begin + at(queue, entry)
                 rows.expect(begin + at(queue, entry + 8))
-                weight, source, target = factor_of(weights, i), at(old, i), at(new, i)
+                weight, source, target = factor_of(weights, i), at(old, i) - 1, at(new, i)
                 if weight > 0 and low <= source < high:
                     _add(rows, i, -weight, own, source)
                 if weight > 0 and low <= target < high:
                     _add(rows, i, weight, own, target)
             for entry in range(length if shares == 1 else 0):
                 i = begin + at(queue, entry)
-                old[i] = at(new, i)
+                old[i] = at(new, i) + 1
     return n_moved
 
 
@@ -173,10 +180,11 @@ def _add(rows: Rows, i: int, weight: float, sums: Array, c: int) -> None:
 
 @kernel
 def _means(tickets: Array, sums: Array, on_sphere: bool, previous: Array, centres: Array, shifts: Array) -> int:
-    width, d, n_empty = sums.shape[3], centres.shape[1], 0
+    width, d, n_empty, tally = sums.shape[3], centres.shape[1], 0, on_stack(np.float64, 1, 8)
     for c in claimed(tickets):
-        value, error = _merged(sums, c, width + _WEIGHT, 1)
-        weight, count = total(value + error), total(_merged(sums, c, width + _COUNT, 1)[0])
+        value, error = _merged(sums, c, width + _WEIGHT, 2)
+        store(tally, 0, value + error)
+        weight, count = tally[0, 0], tally[0, 1]
         length, squares = 0.0, splat(0.0, 8)
         if count > 0 and weight > 0:
             for j in range(0, d, 8):
@@ -223,9 +231,10 @@ def _merge_stripes(sums: Array, out: Array) -> None:
 
 
 @kernel
-def _copy(source: Array, target: Array) -> None:
-    for i in range(len(source)):
-        target[i] = source[i]
+def _follow(tickets: Array, old: Array, new: Array) -> None:
+    for block in claimed(tickets):
+        for i in range(block * _BLOCK, minimum((block + 1) * _BLOCK, len(new)), STEP):
+            store_first(old, i, load_first(new, i, STEP, len(new) - i) + 1, len(new) - i)
 
 
 @kernel

@@ -9,11 +9,12 @@ import numpy as np
 from ...arrays import Array, Labels
 from .. import pool
 from ..queues import STEP
-from ..rows import Centres
+from ..rows import Centres, DenseRows
 from ..screens import ByteScreen
 from ..tile import WIDTH
 from .bounds import SPARE, Groups
 from .search import Search, load_centres, reassign
+from .vicinity import MEMBERS, Vicinities
 
 if TYPE_CHECKING:
     from ..points import Points
@@ -23,10 +24,11 @@ _ROW_STEP = max(STEP, WIDTH)
 _BLOCK_CYCLES = 50_000_000  # Short enough for Ctrl-C.
 _GROUP_PAYS = 2.5  # A group is worth its own bound once scoring it costs this many times the gathering.
 _TRIAL_ROWS = 128
+_FEW_FEATURES = 4  # Up to here, vicinities settle most rows of any data, and leave groups little to do.
 
 
 def plan_search(
-    points: Points, centres: Array, passes: int, *, room: int | None = None, in_bytes: bool | None = None
+    points: Points, centres: Array, passes: int, *, room: int | None = None, bits: int | None = None
 ) -> tuple[Search, float]:
     """A search for up to `passes` sets of centres, from these on, and the cost of a pass that skips nothing.
 
@@ -36,15 +38,17 @@ def plan_search(
     affordable = min(64, 8 + points.rows.values.nbytes // n // 8 if room is None else room // 4 - 1)
     if affordable < 1:
         passes, affordable = 1, 64
-    if in_bytes is None:
-        in_bytes = points.screens.bytes_may_pay(k * passes) and not _bytes_fail_trial(points, centres)
-    screen = points.screens.get(centres, in_bytes=in_bytes)
+    if bits is None:
+        bits = next((b for b in points.screens.narrower(k, passes) if not _fails_trial(points, centres, b)), 32)
+    screen = points.screens.in_bits(centres, bits)
     gather, score = screen.costs
 
     # A single pass gains from groups only with bytes, where each of the many close calls rescores one.
     n_groups = int(k * score / (_GROUP_PAYS * gather))
     if passes == 1:
         n_groups = n_groups // 4 if isinstance(screen, ByteScreen) else 1
+    elif points.n_features <= _FEW_FEATURES and _has_vicinities(points, k):
+        n_groups //= 8
     size = _round_up(pool.blocks(k, max(1, min(n_groups, affordable))), screen.stride)
     n_groups, order, group_of = pool.blocks(k, size), np.arange(k, dtype=np.int32), np.zeros(k, np.int32)
     if n_groups > 1:
@@ -61,38 +65,49 @@ def plan_search(
     return search, n * row_cost
 
 
-def search_once(
-    points: Points, centres: Array, *, in_bytes: bool | None = None
-) -> tuple[Labels, list[tuple[int, int]]]:
+def search_once(points: Points, centres: Array, bits: int | None = None) -> tuple[Labels, list[tuple[int, int]]]:
     """The nearest centre to each row, and the counts of `reassign`."""
-    (search, cost), exact = (
-        plan_search(points, centres, 1, in_bytes=in_bytes),
-        Centres(centres, np.empty((len(centres), 2))),
-    )
+    (search, cost), exact = plan_search(points, centres, 1, bits=bits), Centres(centres, np.empty((len(centres), 2)))
     pool.run(load_centres, search.bounds.shape[1] - 1, 3 * centres.size, search, exact, centres)
     counts = pool.run(reassign, len(search.labels), cost, search, exact, True)
     return search.labels.reshape(-1)[: len(points)], counts
 
 
-def _bytes_fail_trial(points: Points, centres: Array) -> bool:
-    """Try the byte screen on a few rows, before paying to encode them all."""
+def _fails_trial(points: Points, centres: Array, bits: int) -> bool:
+    """Try a narrow screen on a few rows, before paying to use it on all."""
     if len(points) < 16 * _TRIAL_ROWS:
         return False
     sample = points.take(np.arange(_TRIAL_ROWS) * len(points) // _TRIAL_ROWS)
-    return points.screens.bytes_lose(search_once(sample, centres, in_bytes=True)[1])
+    return points.screens.loses(bits, search_once(sample, centres, bits)[1], len(centres))
+
+
+def plan_vicinities(points: Points, search: Search, counts: list[tuple[int, int]]) -> Vicinities | None:
+    """After a first pass that gave these counts. None where trying rows in their vicinities could save little."""
+    (gather, score), k, n_groups = search.screen.costs, len(search.groups.order), search.bounds.shape[1] - 1
+    close_calls = sum(n_direct for _, n_direct in counts) / len(points)
+    scoring = (gather + search.groups.size * score) * (1.5 + min(close_calls, 1)) + 4 * (n_groups - 1)
+    cost = 19 + 3 * n_groups + 4 * points.n_features
+    gain = (scoring + close_calls * points.direct_cost) / cost
+    return Vicinities(k, cost, gain) if len(search.bounds) and _has_vicinities(points, k) and gain > 1.5 else None
+
+
+def _has_vicinities(points: Points, k: int) -> bool:
+    """Whether they leave any centre out, listing them costs little beside a pass, and their offsets fit 32 bits."""
+    sized = MEMBERS < k < min(len(points) / 64, 2**31 / (MEMBERS * points.n_features))
+    return sized and isinstance(points.rows, DenseRows) and not points.screens.clamps
 
 
 def reconsidered(search: Search, points: Points, counts: list[tuple[int, int]]) -> Search:
     """The search to go on with after a pass that gave these counts. Its bounds hold under either screen."""
-    screen = points.screens.reconsider(search.screen, counts)
+    screen = points.screens.reconsider(search.screen, counts, len(search.groups.order))
     if screen is search.screen:
         return search
     return search._replace(screen=screen, panel=screen.panel(len(search.groups.order)))
 
 
-def resumed(search: Search, points: Points, first_centres: Array, *, in_bytes: bool) -> Search:
+def resumed(search: Search, points: Points, first_centres: Array, bits: int) -> Search:
     """The search on its rows prepared anew. The centres that it was planned for give the screen the same units."""
-    screen = points.screens.get(first_centres, in_bytes=in_bytes)
+    screen = points.screens.in_bits(first_centres, bits)
     return search._replace(rows=points.rows, screen=screen, panel=screen.panel(len(search.groups.order)))
 
 

@@ -11,35 +11,18 @@ from ..queues import Batch
 from ..rows import Centres, Rows
 from ..screens import Screen
 from ..screens.panel import CHUNK, DOWN, TILE_LINES, TINY, UP, Panel, Tile, tile_in
-from ..simd import (
-    Vector,
-    allocate,
-    at,
-    convert,
-    fma,
-    load,
-    load_first,
-    maximum,
-    minimum,
-    reinterpret,
-    splat,
-    sqrt,
-    store,
-    total,
-    where,
-)
+from ..simd import Vector, allocate, at, convert, fma, load_first, maximum, minimum, splat, sqrt, store, total, where
 from ..tile import WIDTH
-from .bounds import INFINITY, SPARE, Best, Block, Groups
+from .bounds import INFINITY, SPARE, UNDO_SLOT, Best, Block, Groups, best_of
 
-_SLOT_BITS = 63  # The low bits of a score make way for its slot in the chunk, which only lowers it.
-_UNDO_SLOT = 1 + 2.0**-15
+_VAST = 2.0**120  # Short of infinity, for scores and shifts. Such a shift still overturns every bound.
 
 
 class Search(NamedTuple):
     """What lasts from one pass to the next. `labels` and `bounds` have an entry per block of rows.
 
     If `bounds` has no entries, none are kept. `shifts` holds how far each centre has moved since they were
-    written, and after those how far each group's fastest has.
+    written, and after those how far each group's fastest has; it is empty if the bounds allow for that already.
     """
 
     rows: Rows
@@ -65,7 +48,7 @@ def load_centres(tickets: Array, search: Search, centres: Centres, previous: Arr
             for j in range(0, d * (len(search.bounds) > 0), 16):
                 step = load_first(centres.values, (c, j), 16, d - j) - load_first(previous, (c, j), 16, d - j)
                 squares = fma(step * search.screen.scale, step * search.screen.scale, squares)
-            shifts[c] = sqrt(total(squares)) * UP + TINY
+            shifts[c] = minimum(sqrt(total(squares)) * UP + TINY, _VAST)
             shifts[k + g] = maximum(shifts[k + g], shifts[c])
 
 
@@ -82,7 +65,7 @@ def reassign(tickets: Array, search: Search, centres: Centres, afresh: bool) -> 
         block = Block(b * size, search.labels[b], kept, whole[0], single[0], whole[1], single[1], exact)
         if afresh or not len(bounds):
             block.forget(search.n_rows - block.begin)
-        else:
+        elif len(search.shifts):
             block.loosen(search.shifts)
         for directly in range(2):
             screened, direct = _sweep(search, centres, block, tile, queue, directly)
@@ -126,29 +109,13 @@ def _score_group(
         screen.score(batch, tile, search.panel, chunk, end)
         if directly:
             n_direct += _sharpen(search, centres, block, tile, batch, chunk, end)
-        best = _improve(best, tile.scores, chunk, end)
+        best = best.merged(best_of(tile.scores, chunk, end))
     if directly:
         best, square = _exact_offer(block, batch, best, first, last, screen.scale)
     else:
-        square = fma(best.score, _UNDO_SLOT, screen.gap(tile, search.panel, best.slot, best.score))
+        square = fma(best.score, UNDO_SLOT, screen.gap(tile, search.panel, best.slot, best.score))
     block.record(batch, g, best, sqrt(square) * UP)
     return batch.length * (last - first), n_direct
-
-
-@inline
-def _improve(best: Best, scores: Array, first: int, last: int) -> Best:
-    """Take in a chunk of scores. Floats order as their bits do, except below zero, which counts as zero."""
-    least = second = reinterpret(splat(INFINITY, WIDTH), np.int32)
-    for c in range(last - first):
-        key = reinterpret(load(scores, c * WIDTH, WIDTH), np.int32) & ~_SLOT_BITS | c
-        least, second = minimum(least, key), minimum(second, maximum(least, key))
-    score = maximum(reinterpret(least & ~_SLOT_BITS, np.float32), 0)
-    runner_up = maximum(reinterpret(second & ~_SLOT_BITS, np.float32), 0)
-    return Best(
-        minimum(best.score, score),
-        minimum(minimum(best.runner_up, runner_up), maximum(best.score, score)),
-        where(score < best.score, (least & _SLOT_BITS) + first, best.slot),
-    )
 
 
 @inline
@@ -167,7 +134,7 @@ def _sharpen(search: Search, centres: Centres, block: Block, tile: Tile, batch: 
         least, holder = block.exact[row], block.slot[row]
         nearer = at(order, slot) < at(order, holder) if squared == least else squared < least
         block.exact[row], block.slot[row] = minimum(squared, least), slot if nearer else holder
-        store(tile.scores, place, splat(np.float32(squared * scale * scale * DOWN - TINY), 1))
+        store(tile.scores, place, splat(np.float32(minimum(squared * scale * scale * DOWN - TINY, _VAST)), 1))
     return n_hits
 
 

@@ -12,10 +12,10 @@ from .. import pool
 from ..compiler import kernel
 from ..pool import claimed, run
 from ..rows import Centres, SparseRows, as_exact
-from ..screens import ByteScreen
 from ..totals import Sums, average, transfer
-from .plan import plan_search, reconsidered, resumed, search_once
+from .plan import plan_search, plan_vicinities, reconsidered, resumed, search_once
 from .search import Search, load_centres, reassign
+from .vicinity import Vicinities
 
 if TYPE_CHECKING:
     from ..points import Points
@@ -56,8 +56,10 @@ class Assignment:
         self._points, (self._search, self._cost) = points, plan_search(points, centres, passes, room=room)
         self._first_centres, self._n_scores = centres, len(points) * len(centres)
         self._brief = pool.is_brief(self._cost + 4 * centres.size)
+        self._vicinities: Vicinities | None = None
+        self._rows_stay = room is None and passes > 1
         self._previous: Array | None = None
-        self._followed, self._n_moved = np.full(len(points), -1, np.int32), len(points)
+        self._followed, self._n_moved = np.zeros(len(points), np.int32), len(points)
         self.totals = points.totals(len(centres))
 
     @property
@@ -69,15 +71,19 @@ class Assignment:
         step = _step if self._brief else _step.__wrapped__  # type: ignore[attr-defined]
         at_most = min(at_most, pool.BRIEF_STEPS) if self._brief and not points.outruns_sums else 1
         self._prepare_sums()
+        if self._rows_stay:
+            self._search = self._search._replace(screen=points.screens.for_many_passes(self._search.screen))
         room = _Room(np.empty((min(at_most, 2), *centres.shape)), np.empty((k, 2)), np.empty(k))
         previous = centres if self._previous is None else self._previous
         sums = self.totals.sums_for(points, self._n_moved)
         count, shift, n_empty, self._n_moved, counts = step(
-            self._search, self._cost, centres, previous, afresh,
+            self._search, self._cost, self._vicinities, centres, previous, afresh,
             sums, self._followed, self.labels, points.spherical, room, at_most, float(tolerance),
         )  # fmt: skip
         self._previous = centres if count == 1 else room.means[count % 2]
         self._search, self._n_scores = reconsidered(self._search, points, counts), sum(n for n, _ in counts)
+        if afresh and not self._brief:
+            self._vicinities = plan_vicinities(points, self._search, counts)
         return Steps(count, self._previous, Means(room.means[(count - 1) % 2], shift, n_empty))
 
     def move(self, indices: Array, labels: Array) -> None:
@@ -93,7 +99,7 @@ class Assignment:
         search, gone = self._search, cast(Any, None)
         # Encoding the rows again has to pay within one pass.
         scores = self._n_scores // search.n_rows
-        self._in_bytes = isinstance(search.screen, ByteScreen) and self._points.screens.bytes_pay_once(scores)
+        self._bits = self._points.screens.bits_to_resume(search.screen, scores, len(self._first_centres))
         narrow = search.labels.astype(np.min_scalar_type(len(self._first_centres) - 1))
         self._search = search._replace(rows=gone, screen=gone, panel=gone, labels=narrow)
         del self._points, self._followed
@@ -102,29 +108,32 @@ class Assignment:
 
     def resume(self, points: Points) -> None:
         search = self._search._replace(labels=self._search.labels.astype(np.int32))
-        self._points, self._search = points, resumed(search, points, self._first_centres, in_bytes=self._in_bytes)
-        self._followed = self.labels.copy()
+        self._points, self._search = points, resumed(search, points, self._first_centres, self._bits)
+        self._followed, self._rows_stay = self.labels + 1, False
         if not hasattr(self, "totals"):
             self.totals = points.totals(len(self._first_centres))
-            self._followed[:], self._n_moved = -1, len(points)
+            self._followed[:], self._n_moved = 0, len(points)
 
     def _prepare_sums(self) -> None:
         """Start the sums again if rows that leave them could take the others' digits along."""
         if self._points.outruns_sums:
             self.totals.clear()
-            self._followed[:], self._n_moved = -1, len(self._points)
+            self._followed[:], self._n_moved = 0, len(self._points)
 
 
 @kernel
 def _step(
-    search: Search, cost: float, centres: Array, previous: Array, afresh: bool,
+    search: Search, cost: float, vicinities: Vicinities | None, centres: Array, previous: Array, afresh: bool,
     sums: Sums, followed: Array, labels: Array, on_sphere: bool, room: _Room, at_most: int, tolerance: float,
 ) -> tuple[int, float, int, int, Any]:  # fmt: skip
     count = 0
     while True:
         exact, means = Centres(centres, room.squares), room.means[count % 2]
         run(load_centres, search.bounds.shape[1] - 1, 3 * centres.size, search, exact, previous)
-        counts = run(reassign, len(search.labels), cost, search, exact, afresh and count == 0)
+        rest = search
+        if vicinities is not None:  # Only ever in Python.
+            rest = vicinities.settle(search, centres)
+        counts = run(reassign, len(search.labels), cost, rest, exact, afresh and count == 0)
         n_moved = transfer(sums, followed, labels)
         shift, n_empty = average(sums.values, on_sphere, centres, means, room.shifts)
         count, previous, centres = count + 1, centres, means

@@ -1,5 +1,7 @@
 """Screens: fast arithmetic that brackets squared distances, so that few need computing directly.
 
+Dense rows have three, from the fastest to the finest: 8-bit codes, 16-bit codes and float32.
+
 A screen works in its own units, in which a distance is `scale` times the true one. Inside kernels:
 
 - `encode(centres, c, panel, slot)` writes centre c to a slot of a panel, in the screen's own form.
@@ -14,5 +16,6 @@ from .bytes import ByteScreen
 from .choice import Screen, Screens, scale_for
 from .encoding import encode_rows
 from .floats import FloatScreen
+from .shorts import ShortScreen
 
-__all__ = ["ByteScreen", "FloatScreen", "Screen", "Screens", "encode_rows", "scale_for"]
+__all__ = ["ByteScreen", "FloatScreen", "Screen", "Screens", "ShortScreen", "encode_rows", "scale_for"]

@@ -41,13 +41,26 @@ from ..simd import (
     splat,
     sqrt,
     store,
-    store_transposed,
     total,
     where,
 )
 from ..simd.bytewise import HALF_NORM, LIMIT, PAIRED, SPAN, add_byte_products, widen
 from ..tile import DEPTH, WIDTH, fold
-from .panel import LENGTH, N_TERMS, SLACK, SQUARE, TILT, TINY, UNIT, Panel, Tile, padded, rounding_bound, rounding_gap
+from .panel import (
+    LENGTH,
+    N_TERMS,
+    SLACK,
+    SQUARE,
+    TILT,
+    TINY,
+    UNIT,
+    Panel,
+    Tile,
+    gather_words,
+    padded,
+    rounding_bound,
+    rounding_gap,
+)
 
 _STEP = 16  # Coordinates encoded at a time.
 _LOW_HALF = np.resize(np.array([1, 1, 0, 0], np.float32), _STEP)
@@ -156,13 +169,7 @@ class ByteScreen(NamedTuple):
 
     @inline
     def gather(self, batch: Batch, tile: Tile) -> None:
-        width, square = self.codes.shape[1], on_stack(np.float32, LANES, LANES)
-        for lane in range(0, WIDTH, LANES):
-            for j in range(0, width, LANES):
-                for r in range(LANES):
-                    words = load_first(self.codes, batch.row(lane + r) * width + j, LANES, width - j)
-                    store(square, (r, 0), reinterpret(words, np.float32))
-                store_transposed(tile.columns, (j, lane), square, LANES)
+        gather_words(self.codes, batch, tile)
         for term in range(_KEPT_TERMS):
             store(tile.terms, (term, 0), load(tile.columns, (self.words + term, 0), WIDTH))
         store(tile.terms, (SLACK, 0), _slack(tile.term(LENGTH), tile.term(TILT)))
@@ -173,22 +180,23 @@ class ByteScreen(NamedTuple):
 
     @inline
     def score(self, batch: Batch, tile: Tile, panel: Panel, first: int, last: int) -> None:
-        zero, words = splat(np.int32(0), WIDTH), self.words
-        n_spans = panel.offsets.shape[1]
+        zero, words, n_spans = splat(np.int32(0), WIDTH), self.words, panel.offsets.shape[1]
+        products = on_stack(np.float32, DEPTH, WIDTH)
         for c in range(first, last, DEPTH):
+            for q in range(DEPTH):
+                store(products, (q, 0), splat(np.float32(0), WIDTH))
             for span in range(n_spans):
                 end = minimum((span + 1) * SPAN, words)
                 sums = fold(self, zero, tile.columns, panel.codes, c * words, 1, DEPTH, span * SPAN, end)
                 for q in range(DEPTH):
-                    product = convert(widen(sums[q], at(panel.offsets, (c + q) * n_spans + span)), np.float32)
-                    place = (c - first + q) * WIDTH
-                    store(tile.scores, place, product + load(tile.scores, place, WIDTH) if span else product)
-        square, unit, length, slack = tile.term(SQUARE), tile.term(UNIT), tile.term(LENGTH), tile.term(SLACK)
-        for c in range(first, last):
-            score = fma(slack, panel.term_of(c, LENGTH), square + panel.term_of(c, SQUARE))
-            score = fma(length, panel.term_of(c, SLACK), score)
-            product = load(tile.scores, (c - first) * WIDTH, WIDTH)
-            store(tile.scores, (c - first) * WIDTH, fma(product, unit * panel.term_of(c, UNIT), score))
+                    more = convert(widen(sums[q], at(panel.offsets, (c + q) * n_spans + span)), np.float32)
+                    store(products, (q, 0), load(products, (q, 0), WIDTH) + more)
+            for q in range(DEPTH):
+                score = tile.term(SQUARE) + panel.term_of(c + q, SQUARE)
+                score = fma(tile.term(SLACK), panel.term_of(c + q, LENGTH), score)
+                score = fma(tile.term(LENGTH), panel.term_of(c + q, SLACK), score)
+                product = load(products, (q, 0), WIDTH) * tile.term(UNIT)
+                store(tile.scores, (c - first + q) * WIDTH, fma(product, panel.term_of(c + q, UNIT), score))
 
     @inline
     def gap(self, tile: Tile, panel: Panel, slots: Vector, scores: Vector) -> Vector:

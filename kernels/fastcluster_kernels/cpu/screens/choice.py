@@ -6,19 +6,27 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ...arrays import Array
+from ...points import Extremes
 from .. import host
 from ..rows import DenseRows, Rows, SparseRows
+from ..scan import typical_magnitude
 from ..simd import LANES
 from ..simd.bytewise import PAIRED
 from .bytes import ByteScreen
 from .floats import FloatScreen
+from .shorts import ShortScreen
 from .sparse import SparseScreen
 
-Screen = FloatScreen | ByteScreen | SparseScreen
+Screen = FloatScreen | ShortScreen | ByteScreen | SparseScreen
 
 _SCREENED_SIZE = 30  # A screen sees the largest coordinate near 2³⁰: far from both ends of float32,
 _HEADROOM = 2.0**50  # and with room for centres up to here.
+_DWARFS = 2.0**60  # Beside a value so much greater, the squares of differences would vanish.
 _WORTH_ENCODING = 500_000  # Cycles.
+_WORTH_A_TRIAL = 1_000_000
+_LIKELY_PASSES = 10  # Whole ones: a fit may end early, and its bounds skip ever more.
+_MOST_IN_SHORTS = 1 << 14  # With more features, rounding could carry a 16-bit code or a product out of range.
+_BITS = {ByteScreen: 8, ShortScreen: 16}
 
 
 def scale_for(magnitude: float, dtype: DTypeLike) -> float:
@@ -29,33 +37,53 @@ def scale_for(magnitude: float, dtype: DTypeLike) -> float:
 class Screens:
     """The screens of one data set, each built when first needed."""
 
-    def __init__(self, rows: Rows, n: int, d: int, magnitude: float, origin: Array, direct_cost: float) -> None:
+    def __init__(self, rows: Rows, n: int, d: int, magnitudes: Extremes, origin: Array, direct_cost: float) -> None:
         self._rows, self._n, self._d = rows, n, d
-        self._magnitude, self._origin, self._direct_cost = magnitude, origin, direct_cost
+        self._magnitude, self._origin, self._direct_cost = magnitudes.greatest, origin, direct_cost
         self._built: dict[bool, Screen] = {}
-        # The cycles that bytes save on one score. Summed in pairs they are coarser, and leave more rows in doubt.
-        self._saving = (0.75 * d - (24 if PAIRED else 12)) / (2 * LANES)
+        self._copied: ShortScreen | None = None
+        self.clamps = False
+        """Whether the greatest values, such as stand in for missing ones, are given up for the ordinary."""
+        if isinstance(rows, DenseRows) and not len(rows.factors) and magnitudes.greatest > _DWARFS * magnitudes.least:
+            self._ordinary = typical_magnitude(rows, 0.5, magnitudes.greatest)
+            self.clamps = magnitudes.greatest > _DWARFS * self._ordinary
+        # The cycles of one score. Bytes summed in pairs are coarser, and leave more rows in doubt.
+        cycles = {32: 4 + d, 16: 6 + 0.55 * d, 8: (24 if PAIRED else 14) + 0.28 * d}
+        self._score_cost = {bits: each / (2 * LANES) for bits, each in cycles.items()}
+        self._has_integers = bool(host.BYTE_PRODUCTS) and isinstance(rows, DenseRows) and not self.clamps
 
-    def bytes_may_pay(self, scores: int) -> bool:
-        """Whether bytes would be the cheapest for scoring each row against this many centres, close calls aside."""
-        worthwhile = True in self._built or self.bytes_pay_once(scores)
-        return bool(host.BYTE_PRODUCTS) and isinstance(self._rows, DenseRows) and worthwhile
+    def narrower(self, k: int, passes: int) -> list[int]:
+        """The bits of the screens that would beat float32, close calls aside, the fastest first."""
+        return [8] * self.bytes_may_pay(k * min(passes, _LIKELY_PASSES), k) + [16] * (self._without_bytes(k) == 16)
 
-    def bytes_pay_once(self, scores: int) -> bool:
-        """Whether so many scores a row make up for encoding the rows."""
-        return self._n * (scores * self._saving - 150 - 1.5 * self._d) > _WORTH_ENCODING
+    def bytes_may_pay(self, scores: int, k: int) -> bool:
+        """Whether bytes would be the cheapest for so many scores a row, k at a time, close calls aside."""
+        return self._has_integers and (True in self._built or self._bytes_pay_once(scores, k))
 
-    def bytes_lose(self, counts: list[tuple[int, int]]) -> bool:
-        """Whether counts of distances (screened, computed directly) show close calls costing more than bytes save.
+    def loses(self, bits: int, counts: list[tuple[int, int]], k: int) -> bool:
+        """Whether counts of distances (screened, computed directly) show close calls costing more than a screen saves.
 
         A close call also fetches its row, and scores part of the panel again.
         """
-        n_screened, n_direct = np.sum(counts, axis=0)
-        return bool(n_direct * (40 + 1.5 * self._direct_cost) > n_screened * self._saving)
+        n_screened, n_direct = map(sum, zip(*counts, strict=True))
+        return bool(n_direct * (40 + 1.5 * self._direct_cost) > n_screened * self._saving(bits, k))
+
+    def bits_to_resume(self, screen: Screen, scores: int, k: int) -> int:
+        """For a pass of so many scores a row on the same rows prepared anew, when encoding them must pay at once."""
+        bits = _BITS.get(type(screen), 32)
+        return self._without_bytes(k) if bits == 8 and not self._bytes_pay_once(scores, k) else bits
+
+    def in_bits(self, centres: Array, bits: int) -> Screen:
+        """As `get`, with coordinates of 8, 16 or 32 bits."""
+        screen = self.get(centres, in_bytes=bits == 8)
+        return ShortScreen.of(screen) if bits == 16 and isinstance(screen, FloatScreen) else screen
 
     def get(self, centres: Array | None, *, in_bytes: bool) -> Screen:
         """A screen that has room for the rows and these centres."""
         rows, reach = self._rows, 0.0 if centres is None else max(centres.max(), -centres.min())
+        if self.clamps and not in_bytes and isinstance(rows, DenseRows):
+            origin = np.where(np.abs(self._origin) < 2.0**20 * self._ordinary, self._origin, 0)
+            return FloatScreen.of(rows, origin, scale_for(2.0**_SCREENED_SIZE * self._ordinary, rows.values.dtype))
         if in_bytes not in self._built or reach * self._built[in_bytes].scale > _HEADROOM:
             scale = scale_for(max(self._magnitude, reach), rows.values.dtype)
             if isinstance(rows, SparseRows):
@@ -64,8 +92,31 @@ class Screens:
                 self._built[in_bytes] = (ByteScreen if in_bytes else FloatScreen).of(rows, self._origin, scale)
         return self._built[in_bytes]
 
-    def reconsider(self, screen: Screen, counts: list[tuple[int, int]]) -> Screen:
-        """The screen to go on with after a pass that gave these counts. It has the same units."""
-        if isinstance(screen, ByteScreen) and isinstance(self._rows, DenseRows) and self.bytes_lose(counts):
-            return FloatScreen.of(self._rows, self._origin, screen.scale)
-        return screen
+    def for_many_passes(self, screen: Screen) -> Screen:
+        """The same screen, faster to gather from if a working copy makes it so."""
+        if not isinstance(screen, ShortScreen):
+            return screen
+        if self._copied is None or self._copied.scale != screen.scale:
+            self._built.pop(True, None)  # One working copy at a time.
+            self._copied = screen.with_copy()
+        return self._copied
+
+    def reconsider(self, screen: Screen, counts: list[tuple[int, int]], k: int) -> Screen:
+        """The screen to go on with after a pass over k centres that gave these counts. It has the same units."""
+        bits = _BITS.get(type(screen), 32)
+        if bits == 32 or not isinstance(self._rows, DenseRows) or not self.loses(bits, counts, k):
+            return screen
+        self._copied, floats = None, FloatScreen.of(self._rows, self._origin, screen.scale)
+        return ShortScreen.of(floats) if bits == 8 and self._without_bytes(k) == 16 else floats
+
+    def _without_bytes(self, k: int) -> int:
+        """The bits of the cheapest screen that needs no copy of the rows."""
+        gain = k * (self._score_cost[32] - self._score_cost[16]) - 10 - 0.3 * self._d
+        return 16 if self._has_integers and self._d <= _MOST_IN_SHORTS and self._n * gain > _WORTH_A_TRIAL else 32
+
+    def _saving(self, bits: int, k: int) -> float:
+        """The cycles that a screen saves on one score, against the next finer that would be used."""
+        return self._score_cost[self._without_bytes(k) if bits == 8 else 32] - self._score_cost[bits]
+
+    def _bytes_pay_once(self, scores: int, k: int) -> bool:
+        return self._n * (scores * self._saving(8, k) - 150 - 1.5 * self._d) > _WORTH_ENCODING

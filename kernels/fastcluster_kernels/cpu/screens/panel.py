@@ -7,7 +7,8 @@ from numpy.typing import DTypeLike
 
 from ...arrays import Array
 from ..compiler import inline
-from ..simd import Vector, at, fma, load, recast
+from ..queues import Batch
+from ..simd import LANES, Vector, at, fma, load, load_first, on_stack, recast, reinterpret, store, store_transposed
 from ..tile import WIDTH
 
 CHUNK = 48
@@ -66,6 +67,18 @@ def tile_in(room: Array) -> Tile:
     return Tile(
         room[TILE_LINES:], room[4 * CHUNK : TILE_LINES], scores, recast(hits, np.uint32), recast(exact, np.float64)
     )
+
+
+@inline
+def gather_words(codes: Array, batch: Batch, tile: Tile) -> None:
+    """Put the batch's rows of 32-bit words in the lanes of the tile's columns."""
+    width, square = codes.shape[1], on_stack(np.float32, LANES, LANES)
+    for lane in range(0, WIDTH, LANES):
+        for j in range(0, width, LANES):
+            for r in range(LANES):
+                words = load_first(codes, batch.row(lane + r) * width + j, LANES, width - j)
+                store(square, (r, 0), reinterpret(words, np.float32))
+            store_transposed(tile.columns, (j, lane), square, LANES)
 
 
 def padded(vector: Array, lanes: int, dtype: DTypeLike) -> Array:

@@ -23,7 +23,7 @@ class Seeding:
 
     def __init__(self, points: Points, k: int, n_trials: int) -> None:
         self._points, self._cover = points, cover_of(points)
-        self._screen = points.screens.get(None, in_bytes=points.screens.bytes_may_pay(k * n_trials))
+        self._screen = points.screens.get(None, in_bytes=points.screens.bytes_may_pay(k * n_trials, n_trials))
         self._trials, self._cost = trials_for(self._cover, self._screen, np.empty((n_trials, points.n_features)))
         self._chosen, self._safe = np.empty(k, np.intp), np.empty(k)
         self.chosen = self._chosen[:0]
@@ -44,7 +44,8 @@ class Seeding:
             self._cost,
             float(points.direct_cost),
         )
-        self.chosen, self._screen = self._chosen[: done + len(uniforms)], points.screens.reconsider(screen, counts)
+        self.chosen = self._chosen[: done + len(uniforms)]
+        self._screen = points.screens.reconsider(screen, counts, len(self._trials.rows))
         if self._screen is not screen:
             self._trials = self._trials._replace(panel=self._screen.panel(len(self._trials.rows)))
 

@@ -1,4 +1,4 @@
-"""Dot products of bytes, four to a 32-bit lane: the one operation that differs by instruction set.
+"""Dot products of bytes, four to a 32-bit lane, and of 16-bit integers: what differs by instruction set.
 
 VNNI sums all four products into the lane. AVX2 sums two into each 16-bit half. Those halves wrap,
 which is harmless: a sum is right whenever its *final* value fits. The constants say what fits.
@@ -48,6 +48,21 @@ def add_byte_products(_: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
         return _by_register(builder, lambda s, u: _add_products(builder, s, u, word), *args[:2])
 
     return sums(sums, unsigned, types.int32), generate
+
+
+@primitive
+def add_short_products(_: Any, sums: Any, pairs: Any, pair: Any) -> Any:
+    """Each lane of `sums` gains the dot product of its two 16-bit integers and those in the word `pair`."""
+    lanes, name = (16, "avx512.pmaddw.d.512") if "avx512bw" in host.FEATURES else (8, "avx2.pmadd.wd")
+    halves = ir.VectorType(ir.IntType(16), 2 * lanes)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        word, registers = spread(builder, args[2], lanes), cut(builder, args[1], sums.lanes // lanes)
+        operands = [(builder.bitcast(register, halves), builder.bitcast(word, halves)) for register in registers]
+        products = [call(builder, f"llvm.x86.{name}", word.type, *both) for both in operands]
+        return builder.add(args[0], join(builder, products))  # With VNNI, LLVM fuses the two.
+
+    return sums(sums, pairs, types.int32), generate
 
 
 @primitive
