@@ -102,11 +102,13 @@ class Assignment:
         self._bits = self._points.screens.bits_to_resume(search.screen, scores, len(self._first_centres))
         narrow = search.labels.astype(np.min_scalar_type(len(self._first_centres) - 1))
         self._search = search._replace(rows=gone, screen=gone, panel=gone, labels=narrow)
+        self._of_rows = self._points.origin, self._points.outruns_sums  # Slow to find again, for a small block.
         del self._points, self._followed
         if self.totals.nbytes > search.n_rows:
             del self.totals
 
     def resume(self, points: Points) -> None:
+        points.origin, points.outruns_sums = self._of_rows
         search = self._search._replace(labels=self._search.labels.astype(np.int32))
         self._points, self._search = points, resumed(search, points, self._first_centres, self._bits)
         self._followed, self._rows_stay = self.labels + 1, False
