@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastcluster_kernels.arrays import Array
-from fastcluster_kernels.density import serial
+from fastcluster_kernels.density import each_slice, gathered, in_slices, serial
 
 
 class Selection(NamedTuple):
@@ -31,31 +31,32 @@ def select(
 
     thresholds = tree.births.copy()
     thresholds[0] = np.nextafter(1 / epsilon if epsilon else tree.deaths[0], -1)  # The root has no birth to go by.
-    clusters = tops[tree.owners]
+    clusters = gathered(tops, tree.owners)
     if tops[0] == 0:
         clusters[tree.densities <= thresholds[0]] = -1
     labels = serial.number_by_first_row(clusters)
     by_label = np.zeros(labels.max() + 2)
-    by_label[labels] = thresholds[clusters]
-    return Selection(labels, _share_of(tree.deaths[clusters], tree.densities) * (labels >= 0), by_label[:-1])
+    each_slice(lambda some, own: by_label.put(some, thresholds.take(own)), labels, clusters)
+    probabilities = in_slices(lambda own, some: _share_of(tree.deaths.take(own), some) * (own >= 0), clusters, tree.densities)
+    return Selection(labels, probabilities, by_label[:-1])
 
 
 def outlier_scores(tree: serial.CondensedTree) -> Array:
     """GLOSH (Campello et al. 2015): how far below the densest part of its last cluster each row leaves."""
-    return 1 - _share_of(tree.peaks[tree.owners], tree.densities)
+    return in_slices(lambda owners, some: 1 - _share_of(tree.peaks.take(owners), some), tree.owners, tree.densities)
 
 
 def as_table(tree: serial.CondensedTree) -> Array:
     """A record per edge of the tree. Rows are numbered from 0 and clusters from n, the root first."""
-    n, fields = (
-        len(tree.owners),
-        [("parent", np.intp), ("child", np.intp), ("lambda_val", float), ("child_size", np.intp)],
-    )
+    n, fields = len(tree.owners), [("parent", np.intp), ("child", np.intp), ("lambda_val", float), ("child_size", np.intp)]
+
+    def fill(records: Array, parents: Array, children: range, densities: Array, sizes: Array | int = 1) -> None:
+        records["parent"], records["child"] = parents + n, np.arange(children.start, children.stop)
+        records["lambda_val"], records["child_size"] = densities, sizes
+
     table = np.empty(n + len(tree.parents) - 1, fields)
-    table["parent"] = np.concatenate([tree.owners, tree.parents[1:]]) + n
-    table["child"] = np.concatenate([np.arange(n), np.arange(n + 1, len(table) + 1)])
-    table["lambda_val"] = np.concatenate([tree.densities, tree.births[1:]])
-    table["child_size"][:n], table["child_size"][n:] = 1, tree.sizes[1:]
+    each_slice(fill, table[:n], tree.owners, range(n), tree.densities)
+    fill(table[n:], tree.parents[1:], range(n + 1, len(table) + 1), tree.births[1:], tree.sizes[1:])
     return table
 
 
@@ -74,4 +75,5 @@ def _coarsened(tree: serial.CondensedTree, chosen: Array, epsilon: float, allow_
 
 def _share_of(greatest: Array, densities: Array) -> Array:
     """`densities / greatest`, up to 1. Duplicates have infinite density, and simply count as the densest."""
-    return np.divide(densities, greatest, out=np.ones(len(densities)), where=densities < greatest)
+    with np.errstate(all="ignore"):
+        return np.asarray(np.fmin(densities / greatest, 1))

@@ -26,7 +26,7 @@ def dense_regions(
     report("joining cores", 1, 3)
     labels = around.components(eps, core)
     report("attaching borders", 2, 3)
-    np.copyto(labels, around.least_labels(eps, labels, ~core), where=~core)
+    np.maximum(labels, around.least_labels(eps, labels, ~core), out=labels)
     report("done", 3, 3)
     return core, labels
 

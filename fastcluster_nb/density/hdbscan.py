@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.utils.validation import check_is_fitted
 
 from fastcluster_kernels.arrays import Array, Matrix
-from fastcluster_kernels.density import serial
+from fastcluster_kernels.density import gathered, serial
 from fastcluster_kernels.dispatch import at_most_threads, follows_data
 from fastcluster_kernels.placement import like, take_rows, to_host
 
@@ -29,10 +29,13 @@ def hierarchy(
     around = measure.neighbourhoods(X)
     if measure.is_precomputed and not issparse(X):  # A graph's edges hold both ways, however they are stored.
         _check_symmetry(X)
-    cores, pairs, weights = around.spanning_tree(min_samples, alpha)
+    if len(rows) == n:
+        cores, merges = around.hierarchy(min_samples, alpha)
+    else:
+        cores, pairs, weights = around.spanning_tree(min_samples, alpha)
+        merges = serial.single_linkage(n, rows[pairs], weights)
     if np.isinf(cores).all():
         raise ValueError(f"No row has min_samples={min_samples} neighbours, itself included, at a finite distance.")
-    merges = serial.single_linkage(n, rows[pairs], weights)
     if measure.is_precomputed and (cap := measure.options.get("max_distance")):
         np.minimum(merges.heights, cap, out=merges.heights)
     return cores, merges
@@ -136,7 +139,7 @@ class HDBSCAN(MetricClusterer):
             report("selecting", 1, 2)
             thresholds = self._select(merges, marks)
             kept = None if measure.is_precomputed else data
-            self._members = Members(measure, kept, cores, self.labels_[rows], thresholds, min_samples, self.alpha)
+            self._members = Members(measure, kept, cores, gathered(self.labels_, rows), thresholds, min_samples, self.alpha)
             if self.store_centers in ("centroid", "both"):
                 self.centroids_ = self._members.centroids(self.probabilities_[rows])
             if self.store_centers in ("medoid", "both"):
@@ -189,9 +192,10 @@ class HDBSCAN(MetricClusterer):
             allow_root=self.allow_single_cluster,
         )
         self.single_linkage_tree_, self.condensed_tree_ = merges.as_linkage_matrix(), as_table(tree)
-        self.labels_, self.outlier_scores_ = np.where(marks < -1, marks, labels), outlier_scores(tree)
-        self.probabilities_[marks == INFINITE], self.outlier_scores_[marks == INFINITE] = 0, 1
-        self.probabilities_[marks == MISSING] = self.outlier_scores_[marks == MISSING] = np.nan
+        self.labels_, self.outlier_scores_, marked = labels, outlier_scores(tree), np.flatnonzero(marks < -1)
+        labels[marked], is_missing = marks[marked], marks[marked] == MISSING
+        self.probabilities_[marked] = np.where(is_missing, np.nan, 0)
+        self.outlier_scores_[marked] = np.where(is_missing, np.nan, 1)
         return thresholds
 
     def _marks(self, X: Matrix) -> Array:

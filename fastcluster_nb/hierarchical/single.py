@@ -11,10 +11,9 @@ from .distances import Rows
 
 def single(rows: Rows, report: Report) -> Merges:
     report("spanning tree", 0, len(rows) - 1)
-    pairs, lengths = (
-        rows.measure.neighbourhoods(rows.X).spanning_tree(1, 1.0)[1:] if rows.metric else _prim(rows, report)
-    )
-    return single_linkage(len(rows), pairs, lengths)
+    if rows.metric:
+        return rows.measure.neighbourhoods(rows.X).hierarchy(1, 1.0)[1]
+    return single_linkage(len(rows), *_prim(rows, report))
 
 
 def _prim(rows: Rows, report: Report) -> tuple[Array, Array]:

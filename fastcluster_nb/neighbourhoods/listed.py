@@ -65,6 +65,10 @@ class Listed(ABC):
                 np.minimum.at(found, queries, labels[points])
         return np.where(found == none, -1, found)
 
+    def hierarchy(self, min_samples: int, alpha: float) -> tuple[Array, serial.Merges]:
+        cores, pairs, weights = self.spanning_tree(min_samples, alpha)
+        return cores, serial.single_linkage(len(self), pairs, weights)
+
     def reachability(self, min_samples: int, max_eps: float) -> tuple[Array, Array, Array, Array]:
         n, cores = len(self), self.kth_distances(min_samples)
         cores = np.where(cores > max_eps, np.inf, cores.round(15))

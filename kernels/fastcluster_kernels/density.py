@@ -11,10 +11,11 @@ from . import inputs
 from .cpu import serial
 from .cpu.neighbours import Index
 from .cpu.selection import kth_least
+from .cpu.slices import each_slice, gathered, in_slices
 from .dispatch import Points, backend, check_sums
 from .metrics import Metric
 
-__all__ = ["Index", "index", "kth_least", "serial"]
+__all__ = ["Index", "each_slice", "gathered", "in_slices", "index", "kth_least", "serial"]
 
 
 def index(points: Points, metric: Metric, queries: Points | None = None, *, direct: bool = False) -> Index:

@@ -7,35 +7,55 @@ from . import pool
 from .compiler import inline, kernel
 from .pool import claimed
 from .queues import STEP, enqueue
-from .simd import allocate, at, bits, count_bits, load, maximum, minimum, splat, store
+from .simd import Vector, allocate, at, bits, count_bits, greatest, load, mask_of, minimum, on_stack, splat, where
+
+_SAMPLE = 16
 
 
 @inline
-def select(values: Array, length: int, k: int, queue: Array) -> tuple[float, int]:
-    """The value at place k in the order of `values[:length]`, which this overwrites, and how many are less.
+def select(source: Array, length: int, k: int, values: Array, queue: Array) -> tuple[float, int]:
+    """The value at place k in the order of `source[:length]`, and how many are less.
 
-    Both arrays need STEP places more.
+    Two values of a sample bracket it, mostly, and only those between them go on (Floyd and Rivest, 1975).
+    `values` is scratch, and may be the source. All three arrays need STEP places more.
     """
-    n_below, state = 0, length
+    n_below, state, margin, drawn = 0, length, 2, on_stack(np.float64, 1, _SAMPLE)
     while True:
-        state = state * 6364136223846793005 + 1442695040888963407  # No order of the input makes this slow.
-        a, b = at(values, (state >> 4 & 0xFFFFF) * length >> 20), at(values, (state >> 24 & 0xFFFFF) * length >> 20)
-        c = at(values, (state >> 44 & 0xFFFFF) * length >> 20)
-        pivot, n_less, n_at_most = maximum(minimum(a, b), minimum(maximum(a, b), c)), 0, 0
-        store(values, length, splat(np.nan, STEP))
-        for i in range(0, length, STEP):
-            n_less += count_bits(bits(load(values, i, STEP) < pivot))
-            n_at_most += count_bits(bits(load(values, i, STEP) <= pivot))
-        if n_less <= k < n_at_most:
-            return pivot, n_below + n_less
-        side, kept = 1.0 if k < n_less else -1.0, 0
-        for i in range(0, length, STEP):
-            kept = enqueue(queue, kept, load(values, i, STEP) * side < pivot * side, i)
+        for i in range(_SAMPLE):
+            state = state * 6364136223846793005 + 1442695040888963407  # No order of the input makes this slow.
+            place = (i << 16 | state >> 40 & 0xFFFF) * length // (_SAMPLE << 16) if length > _SAMPLE else i
+            drawn[0, i] = at(source, place) if place < length else np.inf
+        sample, places = load(drawn, 0, _SAMPLE), splat(0, _SAMPLE)
+        for i in range(_SAMPLE):
+            places += where(sample > at(drawn, i), splat(1, _SAMPLE), 0)
+        if length <= _SAMPLE:
+            found = _at_place(sample, places, k)
+            return found, n_below + count_bits(bits(sample < found))
+
+        low = _at_place(sample, places, k * _SAMPLE // length - margin)
+        high = _at_place(sample, places, k * _SAMPLE // length + margin)
+        while True:
+            n_less, kept = 0, 0
+            for i in range(0, length, STEP):
+                some, in_use = load(source, i, STEP), ~(-1 << minimum(length - i, STEP))
+                less = bits(some < low) & in_use
+                n_less += count_bits(less)
+                kept = enqueue(queue, kept, mask_of(bits(some <= high) & in_use & ~less, STEP), i)
+            if n_less <= k < n_less + kept:
+                break
+            low, high = (-np.inf, np.nextafter(low, -np.inf)) if k < n_less else (np.nextafter(high, np.inf), np.inf)
+        if low == high:
+            return low, n_below + n_less
         for i in range(kept):
-            values[i] = at(values, at(queue, i))
-        if k >= n_less:
-            k, n_below = k - n_at_most, n_below + n_at_most
-        length = kept
+            values[i] = at(source, at(queue, i))
+        margin = 2 if kept < length else 0  # Ties can fill a bracket.
+        source, length, k, n_below = values, kept, k - n_less, n_below + n_less
+
+
+@inline
+def _at_place(sample: Vector, places: Vector, place: int) -> float:
+    """`places` counts the values that are less than each."""
+    return float(greatest(where(places <= place, sample, -np.inf)))
 
 
 def kth_least(matrix: Array, k: int) -> Array:
@@ -52,7 +72,7 @@ def _kth_least(tickets: Array, matrix: Array, k: int, found: Array) -> None:
     for i in claimed(tickets):
         for j in range(m):
             values[j] = matrix[i, j]
-        found[i] = select(values, m, k, queue)[0]
+        found[i] = select(values, m, k, values, queue)[0]
 
 
 @inline

@@ -10,6 +10,7 @@ import cupy
 import numpy as np
 
 from ..arrays import Array
+from ..cpu import serial
 from ..cpu.neighbours.gauges import gauge_for, rank_within
 from ..metrics import Metric
 from ..reaches import gaussian_window, grid_for, padded_radius
@@ -87,6 +88,10 @@ class Index:
         cores = self.kth_distances(min_samples)
         pairs, weights = spanning_tree(self, cores, float(alpha))
         return cupy.asnumpy(cores), pairs, weights
+
+    def hierarchy(self, min_samples: int, alpha: float) -> tuple[Array, serial.Merges]:
+        cores, pairs, weights = self.spanning_tree(min_samples, alpha)
+        return cores, serial.single_linkage(len(self), pairs, weights)
 
     def window_means(self, centres: Points, bandwidth: float, *, gaussian: bool) -> tuple[Array, Array, Array]:
         (m, d), gauge = (len(centres), centres.n_features), self.gauge._replace(kind=Kind.sqeuclidean)

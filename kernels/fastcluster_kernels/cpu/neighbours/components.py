@@ -9,12 +9,13 @@ from .. import pool
 from ..compiler import inline, kernel
 from ..disjoint_sets import find, unite
 from ..pool import claimed
-from ..simd import Vector, at, bits, load, lowest_bit, minimum, recast, splat, store, where
+from ..simd import Vector, at, bits, load, lowest_bit, minimum, recast, splat, store, store_first, where
+from ..slices import counting
 from .spaces import Packet, Space, Tags
-from .tree import ABSENT, COMMON_TAG, END, MIXED, RIGHT, Tree, summarise
-from .walk import visitor, walk
+from .tree import ABSENT, COMMON_TAG, MIXED, Tree, summarise
+from .walk import per_query, set_note, visitor, walk
 
-_GROWTH = 32
+_GROWTH = 32  # A power of two, as the number of lanes is.
 
 
 def components(space: Space, radius: float, members: Array) -> Array:
@@ -24,13 +25,12 @@ def components(space: Space, radius: float, members: Array) -> Array:
     found to be in one piece are then skipped whole, however many neighbours they hold.
     """
     tree, n = space.tree, len(members)
-    parents, positions = np.arange(n, dtype=np.int32), np.flatnonzero(members).astype(np.uint32)
-    parents[~members] = ABSENT
-    leaf_size = int(tree.nodes[tree.nodes[:64, RIGHT].argmin(), END])
-    tags, done, run = tags_of(tree, parents), 1, leaf_size
+    parents, everyone = np.empty(n, np.int32), counting(n, np.uint32)
+    walk(space, _JoinLanes(radius, members.view(np.int8), parents), everyone)
+    tags, done = tags_of(tree, parents), space.lanes
     while done < n and tags.nodes[0] == MIXED:
-        walk(space, _Join(radius, done, run, parents, tags.nodes), positions, tags, own_tags=True, nearest_first=False)
-        tags, done, run = tags_of(tree, parents), run, run * _GROWTH
+        walk(space, _Join(radius, done, done * _GROWTH, parents, tags.nodes), everyone, tags, own_tags=True)
+        tags, done = tags_of(tree, parents), done * _GROWTH
     return tags.points
 
 
@@ -49,6 +49,37 @@ def _find_roots(tickets: Array, parents: Array, roots: Array) -> None:
 
 
 @visitor
+class _JoinLanes(NamedTuple):
+    """Starts the sets from the pairs within each packet, a run of positions. A note has a lane's neighbours as bits."""
+
+    radius: float
+    members: Array
+    parents: Array
+
+    @inline
+    def begin(self, space: Space, packet: Packet) -> None:
+        zero = space.zero()
+        set_note(packet, 0, zero)
+        packet.window[0], packet.window[1] = at(packet.positions, 0), at(packet.positions, len(zero) - 1) + 1
+        store(packet.limits, 0, where(per_query(self.members, 0, packet, zero) != 0, zero + self.radius, -1))
+
+    @inline
+    def take(self, space: Space, packet: Packet, position: int, ranks: Vector, within: Vector) -> None:
+        if at(packet.window, 0) <= position < at(packet.window, 1):
+            store(recast(packet.notes, np.int64), position - at(packet.window, 0), splat(bits(within), 1))
+
+    @inline
+    def end(self, space: Space, packet: Packet, count: int) -> None:
+        first, neighbours = at(packet.positions, 0), recast(packet.notes, np.int64)
+        store_first(self.parents, first, splat(np.int32(ABSENT), space.zero()), count)
+        apart, reached, root = bits(load(packet.limits, 0, space.zero()) >= 0) & ~(-2 << count - 1), 0, 0
+        while apart:
+            lane = lowest_bit(reached if reached else apart)
+            root, apart = root if reached else first + lane, apart & ~(1 << lane)
+            self.parents[first + lane], reached = root, (reached | at(neighbours, lane)) & apart
+
+
+@visitor
 class _Join(NamedTuple):
     """Unites each query with the later points in reach that lie in its `run`, but past its run of length `done`."""
 
@@ -60,15 +91,16 @@ class _Join(NamedTuple):
 
     @inline
     def begin(self, space: Space, packet: Packet) -> None:
-        roots, width, tag = recast(packet.notes[0], np.int32), len(space.zero()), at(packet.tags, 0)
-        store(roots, 0, splat(np.int32(find(self.parents, tag)), space.zero()))
-        others = bits(load(packet.tags, 0, space.zero()) != tag)
-        while others:
-            lane, others = lowest_bit(others), others & others - 1
-            roots[lane] = find(self.parents, at(packet.tags, lane))
-        packet.window[0] = (at(packet.positions, 0) // self.done + 1) * self.done
-        packet.window[1] = (at(packet.positions, width - 1) // self.run + 1) * self.run
-        store(packet.limits, 0, space.zero() + self.radius)
+        zero, roots = space.zero(), recast(packet.notes[0], np.int32)
+        tags = load(packet.tags, 0, zero)
+        known, unknown = tags, bits(tags != ABSENT)
+        while unknown:
+            tag = at(packet.tags, lowest_bit(unknown))
+            known, unknown = where(tags == tag, find(self.parents, tag), known), unknown & bits(tags != tag)
+        store(roots, 0, known)
+        packet.window[0] = (at(packet.positions, 0) | self.done - 1) + 1
+        packet.window[1] = (at(packet.positions, 0) | self.run - 1) + 1
+        store(packet.limits, 0, where(tags != ABSENT, zero + self.radius, -1))
 
     @inline
     def wanted(self, space: Space, packet: Packet, node: int, ranks: Vector, lanes: int) -> int:

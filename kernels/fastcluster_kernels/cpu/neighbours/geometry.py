@@ -15,6 +15,7 @@ from ..rows import DenseRows, factor_of
 from ..screens import ByteScreen, FloatScreen, encode_rows, scale_for
 from ..simd import at, fma, load, minimum, on_stack, splat, store
 from ..simd.bytewise import PAIRED
+from ..slices import counting, each_slice
 from .gauges import gauge_for
 from .spaces import DIRECT_LEAF, SCREENED_LEAF, DirectSpace, Queries, ScreenedSpace, Space
 from .tree import Tree, build, new_columns
@@ -49,13 +50,11 @@ class Geometry:
 
     def tree(self, points: Points, rows: Array | None = None) -> Tree:
         """A tree over all the rows, or over some in ascending order."""
-        order = np.arange(len(points), dtype=np.int32) if rows is None else rows.astype(np.int32)
+        order = counting(len(points), np.int32) if rows is None else rows.astype(np.int32)
         n, d, dense = len(order), points.n_features, _dense(points)
         if self._metric.name == "haversine":
             columns = new_columns(3, n)
-            latitudes, longitudes = dense.values[order].astype(np.float64).T
-            across = np.cos(latitudes)
-            columns[:, :n] = across * np.cos(longitudes), across * np.sin(longitudes), np.sin(latitudes)
+            each_slice(_place_on_sphere, dense.values if rows is None else dense.values[rows], *columns[:, :n])
         else:
             columns = new_columns(_SKETCH if self._screened else d, n)
             pool.run(_fill_columns, pool.blocks(n, _BLOCK), 4 * n * d, dense, order, self.origin, self.basis, columns)
@@ -84,6 +83,12 @@ class Geometry:
 def _dense(points: Points) -> DenseRows:
     assert isinstance(points.rows, DenseRows)
     return points.rows
+
+
+def _place_on_sphere(angles: Array, x: Array, y: Array, z: Array) -> None:
+    latitudes, longitudes = angles.astype(np.float64).T
+    across = np.cos(latitudes)
+    x[:], y[:], z[:] = across * np.cos(longitudes), across * np.sin(longitudes), np.sin(latitudes)
 
 
 def _principal_directions(points: Points) -> Array:

@@ -11,7 +11,8 @@ from ...arrays import Array
 from ...metrics import Metric
 from ...reaches import gaussian_window, grid_for, padded_radius
 from .. import pool
-from ..serial import number_by_first_row
+from ..serial import Merges, link_tree, number_by_first_row
+from ..slices import counting, filled, gathered, in_slices, scattered
 from .components import components
 from .gauges import rank_within, to_distances
 from .geometry import Geometry
@@ -39,7 +40,7 @@ class Index:
         self._geometry = Geometry(points, metric, queries, direct=direct)
         self._tree = self._geometry.tree(points)
         self._query_tree = self._tree if queries is None else self._geometry.tree(queries)
-        self._everyone = np.arange(len(self._queries), dtype=np.uint32)
+        self._everyone = counting(len(self._queries), np.uint32)
         self._last_subset: tuple[Array, Tree] | None = None  # DBSCAN asks about its cores twice.
 
     def __len__(self) -> int:
@@ -88,44 +89,46 @@ class Index:
             pairs = CountPairs(self._rank(radius), np.ones(len(self), np.int64))
             walk(self._space, pairs, self._everyone)
             return self._by_row(pairs.counts >= least)
-        ordered = np.empty(0) if weights is None else weights[self._tree.order]
+        ordered = np.empty(0) if weights is None else gathered(weights, self._tree.order)
         enough = float(least) if ordered.min(initial=0) >= 0 else np.inf
         by_node = np.empty(0)
         if enough > 32 * (1 if weights is None else ordered.mean()):
-            by_node = summarise(self._tree, np.ones(len(self)) if weights is None else ordered, SUM)
+            by_node = summarise(self._tree, filled(len(self), 1, float) if weights is None else ordered, SUM)
         weigh = Weigh(self._rank(radius), enough, ordered, by_node, np.empty(len(self._queries)))
         walk(self._space, weigh, self._everyone)
-        return self._by_row(weigh.totals >= least)
+        return self._by_row(in_slices(lambda totals: totals >= least, weigh.totals))
 
     def components(self, radius: float, members: Array) -> Array:
         """Labels for the sets of members that steps within a radius join, in the order of their first rows; else -1."""
-        found = np.full(len(self), -1, np.int32)
-        if members.any():
-            tree = self._tree_for(members)
-            roots = components(
-                self._geometry.space(tree, tree, self._points) if tree is not self._tree else self._space,
-                self._rank(radius),
-                members[tree.order],
-            )
-            found[tree.order] = np.where(roots == ABSENT, -1, tree.order[roots])
-        return number_by_first_row(found)
+        if not members.any():
+            return np.full(len(self), -1, np.intp)
+        tree = self._tree_for(members)
+        space = self._space if tree is self._tree else self._geometry.space(tree, tree, self._points)
+        roots = components(space, self._rank(radius), gathered(members, tree.order))
+        return number_by_first_row(scattered(roots, tree.order, None if tree is self._tree else filled(len(self), ABSENT, np.int32)))
 
     def least_labels(self, radius: float, labels: Array, asked: Array | None = None) -> Array:
         """The least label within a radius of each query, or of those `asked`; else -1. Label -1 is none."""
-        found, present = np.full(len(self._queries), -1, np.int64), labels >= 0
-        positions = self._everyone if asked is None else self._everyone[asked[self._query_tree.order]]
+        found, positions = filled(len(self._queries), -1, np.int64), self._everyone
+        present = in_slices(lambda some: some >= 0, labels)
+        if asked is not None:
+            positions = np.flatnonzero(gathered(asked, self._query_tree.order)).astype(np.uint32)
         if present.any() and len(positions):
             tree = self._tree_for(present)
             space = self._space if tree is self._tree else self._geometry.space(tree, self._query_tree, self._queries)
-            ordered = labels[tree.order].astype(np.float64)
-            ordered[ordered < 0] = np.inf
+            ordered = gathered(in_slices(lambda some: some.astype(np.uint32), labels), tree.order)
             walk(space, LeastLabel(self._rank(radius), ordered, summarise(tree, ordered, LEAST), found), positions)
         return found
 
     def spanning_tree(self, min_samples: int, alpha: float) -> tuple[Array, Array, Array]:
         """The core distances, and the minimum spanning tree under mutual reachability as (pairs, weights)."""
         cores, pairs, weights = spanning_tree(self._space, min_samples, float(alpha))
-        return self._by_row(cores), self._tree.order[pairs], weights
+        return self._by_row(cores), gathered(self._tree.order, pairs), weights
+
+    def hierarchy(self, min_samples: int, alpha: float) -> tuple[Array, Merges]:
+        """The core distances, and the single linkage of that tree."""
+        cores, pairs, weights = spanning_tree(self._space, min_samples, float(alpha))
+        return self._by_row(cores), link_tree(self._tree.order, pairs, weights)
 
     def reachability(self, min_samples: int, max_eps: float) -> tuple[Array, Array, Array, Array] | None:
         """The ordering, core distances, reachability and predecessors of OPTICS.
@@ -211,6 +214,4 @@ class Index:
         return self._last_subset[1]
 
     def _by_row(self, values: Array) -> Array:
-        ordered = np.empty_like(values)
-        ordered[self._query_tree.order] = values
-        return ordered
+        return scattered(values, self._query_tree.order)

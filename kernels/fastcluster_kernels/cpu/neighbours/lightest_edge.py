@@ -20,12 +20,16 @@ _WORTH_SHARING = 10_000
 
 
 class Offers(NamedTuple):
-    """Per position: its lightest known edge out, and its floor. Per component: the lightest of its members'."""
+    """Per position: its lightest known edge out, and its floor. Per component: the member with the lightest.
+
+    `weights` has one place more, which is infinite: the best source of a component that has none. `bounds` holds
+    a component's best weight still while its members search.
+    """
 
     weights: Array
     targets: Array
     floors: Array
-    best_weights: Array
+    bounds: Array
     best_sources: Array
 
 
@@ -50,7 +54,7 @@ class LightestEdge(NamedTuple):
         zero = space.zero()
         set_note(packet, 1, zero + NONE)
         set_note(packet, 2, per_query(self.cores, 0, packet, zero))
-        self.aim(space, packet, lookup(self.offers.best_weights, 0, load(packet.tags, 0, zero)) * self.foresight)
+        self.aim(space, packet, lookup(self.offers.bounds, 0, load(packet.tags, 0, zero)) * self.foresight)
 
     @inline
     def aim(self, space: Space, packet: Packet, best: Vector) -> None:

@@ -62,6 +62,7 @@ class Packet(NamedTuple):
     rows: Array
     tags: Array
     window: Array  # Nodes that end by its first position, or begin at its second or later, are skipped.
+    is_run: Array  # Whether the positions are consecutive.
     limits: Array  # The greatest rank that is still of interest; negative once none is.
     columns: Array
     ranks: Array

@@ -5,7 +5,8 @@ its lightest edge out. Most come from short lists of nearest neighbours; the tre
 whose *floor*, a lower bound on every edge out that they have not been offered, could beat that.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,9 @@ from .. import pool
 from ..compiler import inline, kernel
 from ..disjoint_sets import find
 from ..pool import claimed
-from ..simd import at, maximum, minimum
+from ..selection import precedes
+from ..simd import at, lowest_bit, maximum, minimum, swap_if
+from ..slices import counting, filled, in_slices
 from .components import tags_of
 from .gauges import to_distances
 from .k_nearest import POSITION, KNearest
@@ -32,40 +35,73 @@ class _Queues(NamedTuple):
     positions: Array
     ends: Array
 
+    def packed(self, n: int) -> Array:
+        """All that were queued by a pass over n items."""
+        ends = self.ends[: pool.blocks(n, _BLOCK)]
+        places = np.cumsum(ends - np.arange(0, n, _BLOCK))
+        packed = np.empty(places[-1] if n else 0, np.uint32)
+        pool.run(_pack, len(ends), len(packed), self, places, packed)
+        return packed
+
+
+class _Forest(NamedTuple):
+    """The components so far. The edge that cost position p its place as a root is number p - 1."""
+
+    parents: Array
+    sizes: Array
+    pairs: Array
+    weights: Array
+
+    @inline
+    def accept(self, source: int, roots: Array, offers: Offers) -> tuple[int, bool]:
+        """Add a point's offer unless it closes a cycle, which can only be one of equal weights. Returns the root too."""
+        target = at(offers.targets, source)
+        a, b = find(self.parents, at(roots, source)), find(self.parents, at(roots, target))
+        a, b = minimum(a, b), maximum(a, b)
+        if a != b:
+            self.pairs[b - 1, 0], self.pairs[b - 1, 1], self.weights[b - 1] = source, target, at(offers.weights, source)
+            self.parents[b], self.sizes[a] = a, at(self.sizes, a) + at(self.sizes, b)
+        return a, a != b
+
 
 def spanning_tree(space: Space, min_samples: int, alpha: float) -> tuple[Array, Array, Array]:
     """By position: the core distances, the tree's edges as pairs, and their weights."""
     tree, n = space.tree, len(space.tree.order)
-    k, everyone = min(n, max(min_samples, space.list_length)), np.arange(n, dtype=np.uint32)
+    k, everyone = min(n, max(min_samples, space.list_length)), counting(n, np.uint32)
     n_blocks = pool.blocks(n, _BLOCK)
     lists = KNearest.of(n, k, kept=min(k, 2 * space.list_length))
     walk(space, lists, everyone)
     distances = to_distances(space.gauge, lists.keys)
-    cores = to_distances(space.gauge, lists.last) if k == min_samples else distances[:, min_samples - 1].copy()
+    cores = to_distances(space.gauge, lists.last) if k == min_samples else in_slices(np.copy, distances[:, min_samples - 1])
     floors = np.empty(n)
     pool.run(_set_floors, n_blocks, 10 * n, lists, cores, alpha, floors)
-    offers = Offers(np.empty(n), np.full(n, NONE, np.int32), floors, np.empty(n), np.empty(n, np.int32))
+    offers = Offers(np.empty(n + 1), filled(n, NONE, np.int32), floors, np.zeros(n), filled(n, n, np.int32))
+    offers.weights[n] = np.inf
     search = LightestEdge(cores, summarise(tree, cores, LEAST), alpha, 1.0, offers)
+    forest = _Forest(counting(n, np.int32), filled(n, 1, np.int32), np.empty((n - 1, 2), np.int32), np.empty(n - 1))
+    queues, n_edges, largest = _Queues(np.empty(n, np.uint32), np.empty(n_blocks, np.int64)), 0, 0
 
-    parents, sizes, doubtful = np.arange(n, dtype=np.int32), np.ones(n, np.int32), np.empty(n, np.uint32)
-    pairs, weights, n_edges, largest = np.empty((n - 1, 2), np.int32), np.empty(n - 1), 0, 0
-    queues = _Queues(doubtful, np.empty(n_blocks, np.int64))
+    def over(kernel: Callable[..., None], positions: Array, *args: Any) -> None:
+        pool.run(kernel, pool.blocks(len(positions), _BLOCK), 10 * len(positions), positions, tags.points, offers, *args)
+
+    def doubtful(positions: Array) -> Array:
+        over(_find_doubtful, positions, largest, queues)
+        return queues.packed(len(positions))
+
     while n_edges < n - 1:
-        tags = tags_of(tree, parents)
-        pool.run(_offer_from_lists, n_blocks, 30 * n, lists, cores, alpha, tags.points, offers, queues)
-        _update_best(tags.points, doubtful[: _pack(queues)], doubtful[:0], offers)
-        pool.run(_find_doubtful, n_blocks, 5 * n, tags.points, largest, offers, queues)
+        tags = tags_of(tree, forest.parents)
+        pool.run(_offer_from_lists, n_blocks, 30 * n, lists, cores, alpha, tags.points, offers)
         # A few scouts go first, so that the rest start from a good bound. Nothing depends on the threads' order.
-        asked = doubtful[: _pack(queues)]
-        scouts = send_scouts(space, search, asked, tags)
-        rest = asked[: _update_best(tags.points, scouts, asked, offers)]
-        walk(space, search, rest, tags, own_tags=True)
-        _update_best(tags.points, rest, rest[:0], offers)
-        before = n_edges
-        n_edges, largest = _merge(tags.points, largest, offers, parents, sizes, pairs, weights, n_edges)
-        if n_edges == before:
+        asked = doubtful(everyone)
+        over(_put_all_forward, send_scouts(space, search, asked, tags))
+        walk(space, search, asked := doubtful(asked), tags, own_tags=True)
+        over(_put_all_forward, asked)
+        within = sum(pool.run(_merge_within_blocks, n_blocks, 10 * n, tags.points, largest, offers, forest, queues))
+        across, largest = _merge_across_blocks(queues.packed(n), tags.points, largest, offers, forest)
+        if not within + across:
             raise ValueError("The distances, divided by alpha, overflow: rescale the data.")
-    return cores, pairs, weights
+        n_edges += within + across
+    return cores, forest.pairs, forest.weights
 
 
 @kernel
@@ -78,16 +114,10 @@ def _set_floors(tickets: Array, lists: KNearest, cores: Array, alpha: float, flo
 
 
 @kernel
-def _offer_from_lists(
-    tickets: Array, lists: KNearest, cores: Array, alpha: float, roots: Array, offers: Offers, queues: _Queues
-) -> None:
-    """Offers to a root in the same block are put forward, and the others queued."""
+def _offer_from_lists(tickets: Array, lists: KNearest, cores: Array, alpha: float, roots: Array, offers: Offers) -> None:
     for block in claimed(tickets):
-        first = end = block * _BLOCK
-        for p in range(first, minimum(first + _BLOCK, len(roots))):
+        for p in range(block * _BLOCK, minimum((block + 1) * _BLOCK, len(roots))):
             target, root = at(offers.targets, p), at(roots, p)
-            if root == p:
-                offers.best_weights[p] = np.inf
             if target == LIST_USED_UP:
                 continue
             if target == NONE or at(roots, target) == root:
@@ -100,68 +130,85 @@ def _offer_from_lists(
                     if best <= least:
                         break
                 offers.weights[p], offers.targets[p] = best, target
-            if root >= first:
-                _put_forward(p, root, offers)
-            else:
-                queues.positions[end], end = p, end + 1
-        queues.ends[block] = end
-
-
-@kernel
-def _pack(queues: _Queues) -> int:
-    """Join the lists at the front, and return their length."""
-    count = 0
-    for block in range(len(queues.ends)):
-        for place in range(block * _BLOCK, at(queues.ends, block)):
-            queues.positions[count], count = at(queues.positions, place), count + 1
-    return count
+            _put_forward(p, root, offers)
 
 
 @inline
 def _put_forward(p: int, root: int, offers: Offers) -> None:
-    if at(offers.weights, p) < at(offers.best_weights, root):
-        offers.best_weights[root], offers.best_sources[root] = at(offers.weights, p), p
+    """The lowest position wins a tie, so the threads' order has no say."""
+    weight, rival = at(offers.weights, p), at(offers.best_sources, root)
+    while precedes(weight, p, at(offers.weights, rival), rival) & (weight < np.inf):
+        rival = p if swap_if(offers.best_sources, root, rival, p) else at(offers.best_sources, root)
 
 
 @kernel
-def _find_doubtful(tickets: Array, roots: Array, largest: int, offers: Offers, queues: _Queues) -> None:
-    """Queue the points that might beat their component's best offer."""
+def _put_all_forward(tickets: Array, positions: Array, roots: Array, offers: Offers) -> None:
+    for block in claimed(tickets):
+        for i in range(block * _BLOCK, minimum((block + 1) * _BLOCK, len(positions))):
+            _put_forward(at(positions, i), at(roots, at(positions, i)), offers)
+
+
+@kernel
+def _find_doubtful(tickets: Array, positions: Array, roots: Array, offers: Offers, largest: int, queues: _Queues) -> None:
+    """Queue the points that might beat their component's best offer, and set the bounds."""
     for block in claimed(tickets):
         end = block * _BLOCK
-        for p in range(end, minimum(end + _BLOCK, len(roots))):
-            queues.positions[end] = p
-            end += (at(offers.floors, p) < at(offers.best_weights, at(roots, p))) & (at(roots, p) != largest)
+        for first in range(end, minimum(end + _BLOCK, len(positions)), 64):
+            doubts = 0
+            for i in range(minimum(64, len(positions) - first)):
+                p = at(positions, first + i)
+                best = at(offers.weights, at(offers.best_sources, at(roots, p)))
+                doubts |= ((at(offers.floors, p) < best) & (at(roots, p) != largest)) << i
+            while doubts:
+                queues.positions[end], end, doubts = at(positions, first + lowest_bit(doubts)), end + 1, doubts & doubts - 1
+        for i in range(block * _BLOCK, end):
+            root = at(roots, at(queues.positions, i))
+            if at(offers.bounds, root) != at(offers.weights, at(offers.best_sources, root)):  # Else threads would contend.
+                offers.bounds[root] = at(offers.weights, at(offers.best_sources, root))
         queues.ends[block] = end
 
 
 @kernel
-def _update_best(roots: Array, answered: Array, doubtful: Array, offers: Offers) -> int:
-    """Take in some points' new offers, and keep at the front of `doubtful` those that still are."""
-    count = 0
-    for i in range(len(answered)):
-        _put_forward(at(answered, i), at(roots, at(answered, i)), offers)
-    for i in range(len(doubtful)):
-        doubtful[count] = p = at(doubtful, i)
-        count += at(offers.floors, p) < at(offers.best_weights, at(roots, p))
-    return count
+def _pack(tickets: Array, queues: _Queues, places: Array, packed: Array) -> None:
+    """Each block's list is to end at its place."""
+    for block in claimed(tickets):
+        end, shift = at(queues.ends, block), at(places, block) - at(queues.ends, block)
+        for i in range(block * _BLOCK, end):
+            packed[i + shift] = at(queues.positions, i)
 
 
 @kernel
-def _merge(
-    roots: Array, largest: int, offers: Offers, parents: Array, sizes: Array, pairs: Array, weights: Array, n_edges: int
-) -> tuple[int, int]:
-    """Add the best offers, less those that close a cycle, which can only be one of equal weights."""
-    skipped = largest
-    for root in range(len(roots)):
-        if at(roots, root) == root and root != skipped and offers.best_weights[root] < np.inf:
+def _merge_within_blocks(
+    tickets: Array, roots: Array, largest: int, offers: Offers, forest: _Forest, queues: _Queues
+) -> int:
+    """Accept the best offers between roots of one block. Queue the others, and one from the block's largest result."""
+    n, n_edges = len(roots), 0
+    for block in claimed(tickets):
+        end, most, witness = block * _BLOCK, 0, n
+        for root in range(end, minimum(end + _BLOCK, n)):
             source = at(offers.best_sources, root)
-            a, b = find(parents, source), find(parents, at(offers.targets, source))
-            if a != b:
-                pairs[n_edges, 0], pairs[n_edges, 1], weights[n_edges] = (
-                    source,
-                    offers.targets[source],
-                    offers.weights[source],
-                )
-                parents[maximum(a, b)], sizes[minimum(a, b)], n_edges = minimum(a, b), sizes[a] + sizes[b], n_edges + 1
-                largest = minimum(a, b) if sizes[minimum(a, b)] >= sizes[largest] else largest
-    return n_edges, find(parents, largest)
+            if source == n:
+                continue
+            offers.best_sources[root] = n
+            if root == largest:
+                continue
+            if at(roots, at(offers.targets, source)) // _BLOCK == block:
+                merged, is_new = forest.accept(source, roots, offers)
+                witness = source if at(forest.sizes, merged) > most else witness
+                n_edges, most = n_edges + is_new, maximum(most, at(forest.sizes, merged))
+            else:
+                queues.positions[end], end = source, end + 1
+        if most:
+            queues.positions[end], end = witness, end + 1
+        queues.ends[block] = end
+    return n_edges
+
+
+@kernel
+def _merge_across_blocks(sources: Array, roots: Array, largest: int, offers: Offers, forest: _Forest) -> tuple[int, int]:
+    """Returns the edges added, and the root of the largest component."""
+    n_edges = 0
+    for i in range(len(sources)):
+        merged, is_new = forest.accept(at(sources, i), roots, offers)
+        n_edges, largest = n_edges + is_new, merged if forest.sizes[merged] >= forest.sizes[largest] else largest
+    return n_edges, find(forest.parents, largest)

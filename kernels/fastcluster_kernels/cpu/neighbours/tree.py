@@ -4,6 +4,7 @@ Nodes are numbered in preorder, so a left child follows its parent. A left child
 full leaves, so every aligned run of such a length is a node, and a vector of queries never straddles a cut.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,8 @@ from ..compiler import inline, kernel
 from ..pool import claimed
 from ..queues import STEP, enqueue
 from ..selection import select
-from ..simd import allocate, at, bits, greatest, least, load, mask_of, maximum, minimum, recast, splat, where
+from ..simd import at, bits, greatest, least, load, lookup, mask_of, maximum, minimum, recast, splat, store, store_first, where
+from ..slices import counting, each_slice
 
 # The columns of `Tree.nodes`. RIGHT is 0 in a leaf. FIRST is the least row number in the node.
 BEGIN, END, RIGHT, AXIS, FIRST = range(5)
@@ -23,7 +25,8 @@ BEGIN, END, RIGHT, AXIS, FIRST = range(5)
 ABSENT, MIXED, UNTAGGED = -1, -2, -3
 
 SUM, LEAST, COMMON_TAG = range(3)
-_SUBTREE = 1 << 15  # The points that one task finishes on its own.
+_SUBTREE = 1 << 13  # The points that one task finishes on its own.
+_WORTH_SHARING = 1 << 19  # Fewer points move faster within one thread's cache.
 
 
 class Tree(NamedTuple):
@@ -40,42 +43,78 @@ def new_columns(d: int, n: int) -> Array:
     return np.zeros((d, (n + STEP) // 16 * 16 + 24))
 
 
+class _Room(NamedTuple):
+    """Scratch for a level, of which each node has its own stretch. A split that is put off is listed in `moves`."""
+
+    values: Array
+    queue: Array
+    moves: Array
+
+
 def build(columns: Array, order: Array, leaf_size: int) -> Tree:
     """Arrange the columns, and their ascending row numbers `order`, into a tree, in place."""
     n, d = len(order), len(columns)
     n_nodes = 2 * pool.blocks(n, leaf_size) - 1
     tree = Tree(columns, order, np.zeros((n_nodes, 5), np.int32), np.empty((n_nodes, d, 2)))
-    tree.nodes[0, END], level, largest = n, np.zeros(1, np.int64), n
-    while len(level):  # A level at a time, until there are enough subtrees to share.
-        whole = largest <= min(_SUBTREE, max(2048, n // 8))
-        cost = n * (12 + 2 * d) * (largest.bit_length() - 4 if whole else 1)
-        pool.run(_grow, len(level), cost, tree, level, leaf_size, largest, whole)
-        parents = level[: 0 if whole else None]
-        parents = parents[tree.nodes[parents, RIGHT] > 0]
-        level = np.concatenate([parents + 1, tree.nodes[parents, RIGHT]])
-        largest = int((tree.nodes[level, END] - tree.nodes[level, BEGIN]).max(initial=0))
+    spare = 2 * STEP * (2 * n // _SUBTREE + 2)
+    values, queue = np.empty(n + spare), np.empty(n + spare, np.uint32)
+    tree.nodes[0, END] = n
+    for level, largest, whole in _levels(tree.nodes, _SUBTREE):
+        cost = n * (8 + 2 * d) * (max(1, largest.bit_length() - 4) if whole else 1)
+        # A node that is more than a thread's share only lists its moves, and all the threads make them.
+        shared = not whole and largest * pool.threads_for(cost) > n > _WORTH_SHARING
+        room = _Room(values, queue, counting(n, np.uint32) if shared else queue[:0])
+        pool.run(_grow, len(level), cost, tree, level, leaf_size, whole, room)
+        for line in (*columns, order) if shared else ():
+            _rearrange(line[:n], room.moves, values.view(line.dtype)[:n])
     return tree
 
 
+def _levels(nodes: Array, most: int) -> Iterator[tuple[Array, int, bool]]:
+    """From the root down, each level's nodes of more than `most` points; last, the subtrees below them.
+
+    Each is in the order of positions, and comes with its greatest size and whether it is the last.
+    """
+    level, subtrees = np.zeros(1, np.int64), []
+    while (largest := int((sizes := nodes[level, END] - nodes[level, BEGIN]).max())) > most:
+        subtrees.append(level[sizes <= most])
+        yield (level := level[sizes > most]), largest, False
+        level = np.column_stack([level + 1, nodes[level, RIGHT]]).ravel()
+    yield np.concatenate([level, *subtrees[::-1]]), largest, True
+
+
+def _rearrange(line: Array, moves: Array, spare: Array) -> None:
+    each_slice(lambda out, some: line.take(some, out=out, mode="wrap"), spare, moves)
+    each_slice(np.copyto, line, spare)
+
+
 @kernel
-def _grow(tickets: Array, tree: Tree, level: Array, leaf_size: int, largest: int, whole: bool) -> None:
-    """Split each node of a level and, if `whole`, its descendants."""
-    values, queue = allocate(np.float64, (largest + STEP,)), allocate(np.uint32, (largest + 2 * STEP,))
+def _grow(tickets: Array, tree: Tree, level: Array, leaf_size: int, whole: bool, room: _Room) -> None:
+    """Split each node of a level, which is in the order of positions, and if `whole` its descendants."""
     nodes = tree.nodes
     for task in claimed(tickets):
         top = at(level, task)
         n_leaves = (nodes[top, END] - nodes[top, BEGIN] + leaf_size - 1) // leaf_size
+        start = nodes[top, BEGIN] + 2 * STEP * task
+        values, queue = room.values[start:], room.queue[start:]
         for node in range(top, top + (2 * n_leaves - 1 if whole else 1)):
             begin, end = at(nodes, (node, BEGIN)), at(nodes, (node, END))
             nodes[node, FIRST], nodes[node, AXIS] = tree.order[begin], _fit_box(tree, node, begin, end)
-            if end - begin > leaf_size:
-                n_left = leaf_size
-                while 2 * n_left < end - begin:
-                    n_left *= 2
-                _partition(tree, at(nodes, (node, AXIS)), begin, end, n_left, values, queue)
-                nodes[node, RIGHT] = right = node + 2 * n_left // leaf_size
-                nodes[node + 1, BEGIN], nodes[node + 1, END] = begin, begin + n_left
-                nodes[right, BEGIN], nodes[right, END] = begin + n_left, end
+            if end - begin <= leaf_size:
+                continue
+            n_left = leaf_size
+            while 2 * n_left < end - begin:
+                n_left *= 2
+            nodes[node, RIGHT] = right = node + 2 * n_left // leaf_size
+            nodes[node + 1, BEGIN], nodes[node + 1, END] = begin, begin + n_left
+            nodes[right, BEGIN], nodes[right, END] = begin + n_left, end
+            _partition(tree.columns[at(nodes, (node, AXIS))], begin, end - begin, n_left, values, queue)
+            if len(room.moves):
+                _copy(queue, room.moves[begin:], end - begin)
+                continue
+            for j in range(len(tree.columns)):
+                _permute(tree.columns[j], begin, end - begin, queue, values)
+            _permute(tree.order, begin, end - begin, queue, recast(values, np.int32))
 
 
 @inline
@@ -96,55 +135,59 @@ def _fit_box(tree: Tree, node: int, begin: int, end: int) -> int:
 
 
 @inline
-def _partition(tree: Tree, axis: int, begin: int, end: int, n_left: int, values: Array, queue: Array) -> None:
-    """Bring the `n_left` points that are lowest on an axis to the front. Both sides keep their order."""
-    columns, size = tree.columns, end - begin
-    for i in range(size):
-        values[i] = at(columns, (axis, begin + i))
-    cut, n_less = select(values, size, n_left, queue)
-
+def _partition(column: Array, begin: int, size: int, n_left: int, values: Array, queue: Array) -> None:
+    """Queue the `n_left` positions that are lowest in a column, then the others. Both sides keep their order."""
+    cut, n_less = select(column[begin:], size, n_left, values, queue)
     spare, left, right = n_left - n_less, 0, n_left + STEP  # `spare` points on the cut go left too.
     for i in range(0, size, STEP):
-        keys, in_use = load(columns, (axis, begin + i), STEP), ~(-1 << minimum(size - i, STEP))
-        low, level = bits(keys < cut) & in_use, bits(keys == cut) & in_use
+        keys, in_use = load(column, begin + i, STEP), ~(-1 << minimum(size - i, STEP))
+        low, level = bits(keys < cut) & in_use, bits(keys == cut) & in_use if spare else 0
         while spare and level:
             low, level, spare = low | level & -level, level & level - 1, spare - 1
         left = enqueue(queue, left, mask_of(low, STEP), begin + i)
         right = enqueue(queue, right, mask_of(~low & in_use, STEP), begin + i)
-    for i in range(n_left, size):
-        queue[i] = at(queue, i + STEP)
-
-    for j in range(len(columns)):
-        _permute(columns[j], begin, size, queue, values)
-    _permute(tree.order, begin, size, queue, recast(values, np.int32))
+    _copy(queue[n_left + STEP :], queue[n_left:], size - n_left)
 
 
 @inline
 def _permute(column: Array, begin: int, size: int, queue: Array, spare: Array) -> None:
-    for i in range(size):
+    for i in range(0, size - 3, 4):
+        store(spare, i, lookup(column, 0, load(queue, i, 4)))
+    for i in range(size & ~3, size):
         spare[i] = at(column, at(queue, i))
-    target = column[begin:]
-    for i in range(size):
-        target[i] = spare[i]
+    _copy(spare, column[begin:], size)
+
+
+@inline
+def _copy(source: Array, target: Array, size: int) -> None:
+    for i in range(0, size, 8):
+        store_first(target, i, load(source, i, 8), size - i)
 
 
 def summarise(tree: Tree, values: Array, how: int) -> Array:
     """Per node, the SUM, the LEAST or the COMMON_TAG of a value per position."""
     summary = np.empty(len(tree.nodes), values.dtype)
-    _summarise(tree.nodes, values, how, summary)
+    *crown, subtrees = (level for level, _, _ in _levels(tree.nodes, max(_SUBTREE, len(values) // 64)))
+    pool.run(_summarise, len(subtrees), 4 * len(values), tree.nodes, subtrees, True, values, how, summary)
+    for level in reversed(crown):
+        pool.run(_summarise, len(level), 0, tree.nodes, level, False, values, how, summary)
     return summary
 
 
 @kernel
-def _summarise(nodes: Array, values: Array, how: int, summary: Array) -> None:
-    for node in range(len(nodes) - 1, -1, -1):
-        if nodes[node, RIGHT]:
-            summary[node] = _combined(how, at(summary, node + 1), at(summary, at(nodes, (node, RIGHT))))
-        else:
-            result = at(values, at(nodes, (node, BEGIN)))
-            for position in range(nodes[node, BEGIN] + 1, nodes[node, END]):
-                result = _combined(how, result, at(values, position))
-            summary[node] = result
+def _summarise(tickets: Array, nodes: Array, level: Array, whole: bool, values: Array, how: int, summary: Array) -> None:
+    for task in claimed(tickets):
+        top = last = at(level, task)
+        while whole and nodes[last, RIGHT]:
+            last = at(nodes, (last, RIGHT))
+        for node in range(last, top - 1, -1):
+            if at(nodes, (node, RIGHT)):
+                summary[node] = _combined(how, at(summary, node + 1), at(summary, at(nodes, (node, RIGHT))))
+            else:
+                result = at(values, at(nodes, (node, BEGIN)))
+                for position in range(nodes[node, BEGIN] + 1, nodes[node, END]):
+                    result = _combined(how, result, at(values, position))
+                summary[node] = result
 
 
 @inline

@@ -23,11 +23,14 @@ from ..simd import (
     at,
     bits,
     count_bits,
+    greatest,
+    least,
     load,
     load_first,
     lookup,
     lowest_bit,
     mask_of,
+    maximum,
     minimum,
     on_stack,
     recast,
@@ -88,7 +91,7 @@ def walk(
     own_tags: bool = False,
     nearest_first: bool = True,
 ) -> None:
-    """Take the queries at these positions through the tree. With `own_tags`, each skips points tagged as it is."""
+    """Take the queries at these ascending positions through the tree. With `own_tags`, each skips points tagged as it is."""
     # How much the tree will prune is unknown, so blocks are sized for the worst.
     worst = len(space.tree.order) * space.pair_cost
     size = space.lanes * max(1, min(16, len(positions) // (32 * space.lanes), int(2e8 / worst / space.lanes)))
@@ -134,6 +137,7 @@ def packet_in(space: Space, room: Array, tiles: Array) -> Packet:
         rows,
         tags,
         recast(room[4], np.int64),
+        recast(room[4], np.int64)[2:],
         room[3],
         room[5 + SCREENED_LEAF : notes],
         room[5:],
@@ -150,6 +154,7 @@ def search(
     zero, nodes, count = space.zero(), space.tree.nodes, len(positions)
     padded = where(mask_of(~(-2 << count - 1), zero), load_first(positions, 0, zero, count), at(positions, count - 1))
     store(packet.positions, 0, padded)
+    packet.is_run[0] = (count == len(zero)) & (at(positions, count - 1) - at(positions, 0) == count - 1)
     store(packet.rows, 0, reinterpret(per_query(space.queries.order, 0, packet, zero), np.uint32))
     store(packet.tags, 0, per_query(tags.points, 0, packet, zero) if own_tags else splat(np.int32(UNTAGGED), zero))
     for j in range(len(packet.columns)):
@@ -160,14 +165,16 @@ def search(
     space.enter(packet)
     visitor.begin(space, packet)
 
-    stack, depth, n_pairs = on_stack(np.int64, 40, 2), 1, 0  # A node and the lanes that may need it.
-    stack[0, 0], stack[0, 1] = 0, ~(-2 << count - 1)
+    # A node, the lanes that may need it, and a rank that none of them can beat there.
+    stack, floors, n_pairs = on_stack(np.int64, 40, 2), on_stack(np.float64, 1, 40)[0], 0
+    depth = _descend(space, packet, ~(-2 << count - 1), nearest_first, stack, floors)
     while depth:
         depth -= 1
-        node, lanes, limits = at(stack, (depth, 0)), at(stack, (depth, 1)), load(packet.limits, 0, zero)
-        if (at(nodes, (node, END)) <= at(packet.window, 0)) | (at(nodes, (node, BEGIN)) >= at(packet.window, 1)):
+        node, limits = at(stack, (depth, 0)), load(packet.limits, 0, zero)
+        lanes = at(stack, (depth, 1)) & bits(limits >= at(floors, depth))
+        is_outside = (at(nodes, (node, END)) <= at(packet.window, 0)) | (at(nodes, (node, BEGIN)) >= at(packet.window, 1))
+        if is_outside | (lanes == 0):
             continue
-        lanes &= bits(limits >= 0)
         if len(tags.nodes):
             tag = at(tags.nodes, node)
             lanes &= bits(load(packet.tags, 0, zero) != tag) if tag != ABSENT else 0
@@ -187,6 +194,7 @@ def search(
             )
             stack[depth, 0], stack[depth + 1, 0] = node + 1 if swap else right, right if swap else node + 1
             stack[depth, 1] = stack[depth + 1, 1] = lanes
+            store(floors, depth, splat(0.0, 2))
             depth += 2
             continue
         begin, live = at(nodes, (node, BEGIN)), mask_of(lanes, zero)
@@ -198,6 +206,31 @@ def search(
             visitor.take(space, packet, begin + line, ranks, live & (ranks <= load(packet.limits, 0, zero)))
     visitor.end(space, packet, count)
     return n_pairs
+
+
+@inline
+def _descend(space: Space, packet: Packet, lanes: int, nearest_first: bool, stack: Array, floors: Array) -> int:
+    """Fill the stack, and return its depth: the first query's leaf, over the other side of each cut on the way there.
+
+    Most of those are far off, and the gap along the cut's axis alone tells so at a fraction of the cost of a box.
+    """
+    zero, nodes, boxes, node, depth = space.zero(), space.tree.nodes, space.tree.boxes, 0, 0
+    reach, near = greatest(load(packet.limits, 0, zero)), 0
+    while nearest_first & (reach >= 0) & (at(nodes, (node, RIGHT)) > 0):
+        right, axis = at(nodes, (node, RIGHT)), at(nodes, (node, AXIS))
+        x, high, low = load(packet.columns, (axis, 0), zero), at(boxes, (node + 1, axis, 1)), at(boxes, (right, axis, 0))
+        beyond = at(packet.columns, (axis, 0)) > high
+        gap = maximum(least(x * (1.0 if beyond else -1.0)) - (high if beyond else -low), 0.0)
+        floor = least(space.gauge.step(splat(0.0, 1), splat(gap, 1), 0.0)) * (1 - 2.0**-36)
+        stack[depth, 0], floors[depth] = node + 1 if beyond else right, floor
+        node, depth, near = right if beyond else node + 1, depth + 1, near | (floor <= reach) << depth
+    depth = 0
+    while near:
+        level, near = lowest_bit(near), near & near - 1
+        stack[depth, 0], stack[depth, 1], floors[depth] = at(stack, (level, 0)), lanes, at(floors, level)
+        depth += 1
+    stack[depth, 0], stack[depth, 1], floors[depth] = node, lanes, 0.0
+    return depth + 1
 
 
 @inline
@@ -213,4 +246,6 @@ def set_note(packet: Packet, line: int, vector: Vector) -> None:
 @inline
 def per_query(values: Array, offset: int, packet: Packet, like: Vector) -> Vector:
     """Each lane's element of a line, from a flat offset on, that has one per position."""
+    if at(packet.is_run, 0):
+        return load(values, offset + at(packet.positions, 0), like)
     return lookup(values, offset, load(packet.positions, 0, like))

@@ -27,6 +27,8 @@ from ..simd import (
 from .spaces import Packet, Space
 from .walk import note, set_note, visitor
 
+NO_LABEL = 2**32 - 1
+
 
 @visitor
 class Weigh(NamedTuple):
@@ -89,7 +91,7 @@ class CountPairs(NamedTuple):
 
 @visitor
 class LeastLabel(NamedTuple):
-    """Writes the least label in reach to `found`, by row, or -1. Labels are floats, and infinite where absent."""
+    """Writes the least label in reach to `found`, by row, or -1. Labels are uint32, and NO_LABEL where absent."""
 
     radius: float
     labels: Array
@@ -98,7 +100,7 @@ class LeastLabel(NamedTuple):
 
     @inline
     def begin(self, space: Space, packet: Packet) -> None:
-        set_note(packet, 0, space.zero() + np.inf)
+        set_note(packet, 0, space.zero() + NO_LABEL)
         store(packet.limits, 0, space.zero() + self.radius)
 
     @inline
@@ -114,7 +116,7 @@ class LeastLabel(NamedTuple):
     def end(self, space: Space, packet: Packet, count: int) -> None:
         for lane in range(count):
             label = at(packet.notes, lane)
-            self.found[at(packet.rows, lane)] = label if label < np.inf else -1
+            self.found[at(packet.rows, lane)] = label if label < NO_LABEL else -1
 
 
 @visitor

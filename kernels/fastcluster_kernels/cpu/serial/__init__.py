@@ -2,7 +2,7 @@
 
 from .codebook import Codebook
 from .condensed_tree import CondensedTree, condense, excess_of_mass, spread_down
-from .linkage import Merges, number_by_first_row, single_linkage
+from .linkage import Merges, link_tree, number_by_first_row, single_linkage
 from .lvq_rules import Glvq, Lvq1, Lvq3, Olvq1, Rule, Schedule, teach
 from .steep_areas import xi_clusters
 
@@ -18,6 +18,7 @@ __all__ = [
     "Schedule",
     "condense",
     "excess_of_mass",
+    "link_tree",
     "number_by_first_row",
     "single_linkage",
     "spread_down",

@@ -1,0 +1,77 @@
+"""NumPy on every thread, for the plain passes between kernels. It releases the GIL, and needs no compiling."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ..arrays import Array
+from . import pool
+
+_SLICE = 1 << 16  # Long enough to dwarf the wait for the GIL, and short enough for temporaries to stay in cache.
+
+
+def each(work: Callable[[Any], Any], items: Sequence[Any], cost: float) -> None:
+    """Call `work` on each item, on as many threads as the cost of it all deserves."""
+    waiting = iter(items)
+
+    def take_turns(tickets: Array) -> None:
+        for item in waiting:
+            if tickets[1]:
+                work(item)
+
+    pool.run(take_turns, len(items), cost)
+
+
+def each_slice(work: Callable[..., Any], *arrays: Any) -> None:
+    """Call `work` on matching slices of the arrays, which together cover them."""
+    n = len(arrays[0])
+    if n <= _SLICE:
+        work(*arrays)
+    else:
+        each(lambda start: work(*(array[start : start + _SLICE] for array in arrays)), range(0, n, _SLICE), 8 * n)
+
+
+def in_slices(function: Callable[..., Array], *arrays: Any) -> Array:
+    """`function(*arrays)`, where each row of the result follows from the same row of the arrays."""
+    if len(arrays[0]) <= _SLICE:
+        return function(*arrays)
+    first = function(*(array[:1] for array in arrays))
+    result = np.empty((len(arrays[0]), *first.shape[1:]), first.dtype)
+    each_slice(lambda out, *parts: np.copyto(out, function(*parts)), result, *arrays)
+    return result
+
+
+def gathered(values: Array, places: Array) -> Array:
+    """`values[places]`, for places that are in range."""
+    result = np.empty((*places.shape, *values.shape[1:]), values.dtype)
+    each_slice(lambda out, some: values.take(some, axis=0, out=out, mode="wrap"), result, places)
+    return result
+
+
+def scattered(values: Array, places: Array, into: Array | None = None) -> Array:
+    """An array with the values at these distinct places. Without one to write `into`, they must be a permutation."""
+    result = np.empty_like(values) if into is None else into
+    each_slice(lambda some, part: result.__setitem__(some.astype(np.intp), part), places, values)
+    return result
+
+
+def sort(values: Array) -> None:
+    """Sort in place: halve at the median until every thread has a part."""
+    parts, cost = [values], 30 * len(values)
+    while len(parts) < pool.threads_for(cost) and len(parts[0]) > _SLICE:
+        each(lambda part: part.partition(len(part) // 2), parts, cost)
+        parts = [half for part in parts for half in np.split(part, [len(part) // 2])]
+    each(np.ndarray.sort, parts, cost)
+
+
+def filled(n: int, value: float, dtype: DTypeLike) -> Array:
+    result = np.empty(n, dtype)
+    each_slice(lambda part: part.fill(value), result)
+    return result
+
+
+def counting(n: int, dtype: DTypeLike) -> Array:
+    """0, 1, ..., n - 1."""
+    return in_slices(lambda part: np.arange(part.start, part.stop, dtype=dtype), range(n))
