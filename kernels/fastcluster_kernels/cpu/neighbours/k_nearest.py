@@ -8,6 +8,7 @@ from ...arrays import Array
 from ..compiler import inline
 from ..selection import precedes, sift, sort_heap
 from ..simd import (
+    LANES,
     Vector,
     at,
     bits,
@@ -21,7 +22,6 @@ from ..simd import (
     rint,
     splat,
     store,
-    store_first,
     where,
 )
 from .spaces import SCREENED_LANES, Packet, Space
@@ -32,7 +32,7 @@ POSITION = 0xFFFFFFFF
 """An id is `row << 32 | position`, so ids order as rows do."""
 
 _NO_ID = 2**63 - 1
-_STEP = 4
+_STEP = LANES // 2
 _MOST_SORTED = 300
 
 
@@ -86,8 +86,8 @@ class KNearest(NamedTuple):
 
     A place that stays empty has an infinite key. Results go by row number if `by_row`, else by position.
 
-    The notes are a line each of the worst keys, their ids and the ranking's own, then each lane's list of keys,
-    then of ids. A list is kept sorted after a few places of padding or, if it is very long, as a heap.
+    The notes are a line each of the worst keys, their ids and the ranking's own, then the lists' keys, then their ids.
+    Short lists are kept sorted, a place to a line, after a line that precedes all. Long ones are a heap per lane.
     """
 
     k: int
@@ -102,25 +102,19 @@ class KNearest(NamedTuple):
         return cls(int(k), ByRank(FAR), by_row, np.empty((n, kept)), np.empty((n, kept), np.int64), np.empty(n))
 
     @inline
-    def stride(self) -> int:
-        return (self.k + 2 * _STEP - 1) // _STEP * _STEP
-
-    @inline
     def note_lines(self) -> int:
-        return 3 + 2 * self.stride()
+        return 3 + 2 * (self.k + 1)
 
     @inline
     def lists(self, packet: Packet) -> tuple[Array, Array]:
-        return recast(packet.notes[3:], np.float64), recast(packet.notes[3 + self.stride() :], np.int64)
+        return recast(packet.notes[3:], np.float64), recast(packet.notes[4 + self.k :], np.int64)
 
     @inline
     def begin(self, space: Space, packet: Packet) -> None:
         zero, (keys, ids) = space.zero(), self.lists(packet)
-        for place in range(0, self.stride() * len(zero), len(zero)):
-            store(keys, place, zero + np.inf)
-            store(ids, place, splat(_NO_ID, zero))
-        for lane in range(len(zero)):
-            keys[lane * self.stride() + _STEP - 1] = -1  # What precedes the first place.
+        for line in range(self.k + 1):
+            store(keys, line * len(zero), zero + (np.inf if line else -1))
+            store(ids, line * len(zero), splat(_NO_ID, zero))
         set_note(packet, 0, zero + np.inf)
         self.ranking.prepare(space, packet, 2)
         store(packet.limits, 0, zero + self.ranking.reach)
@@ -142,42 +136,45 @@ class KNearest(NamedTuple):
         if not lanes:
             return
         offered, worst_ids = on_stack(np.float64, 1, SCREENED_LANES), recast(packet.notes[1], np.int64)
-        store(offered, 0, self.ranking.key(space, packet, 2, ranks))
+        store(offered, 0, where(within, self.ranking.key(space, packet, 2, ranks), np.nan))
         while lanes:
-            lane, lanes = lowest_bit(lanes), lanes & lanes - 1
-            key, first = at(offered, lane), lane * self.stride() + _STEP
-            worst = first + self.k - 1
+            lane = lowest_bit(lanes)
             if self.k <= _MOST_SORTED:
-                _insert(keys, ids, first, first + self.stride() - _STEP, key, id)
+                lane &= -_STEP
+                worst, lanes = self.k * len(ranks) + lane, lanes & ~((1 << _STEP) - 1 << lane)
+                _insert(keys, ids, worst, len(ranks), load(offered, lane, _STEP), id)
+                store(packet.notes, lane, load(keys, worst, _STEP))
+                store(worst_ids, lane, load(ids, worst, _STEP))
             else:
-                worst = first
-                if precedes(key, id, at(keys, first), at(ids, first)):
-                    sift(keys, ids, first, self.k, 0, key, id)
-            store(packet.notes, lane, load(keys, worst, 1))
-            store(worst_ids, lane, load(ids, worst, 1))
+                worst, lanes = len(ranks) + lane * self.k, lanes & lanes - 1
+                if precedes(at(offered, lane), id, at(keys, worst), at(ids, worst)):
+                    sift(keys, ids, worst, self.k, 0, at(offered, lane), id)
+                store(packet.notes, lane, load(keys, worst, 1))
+                store(worst_ids, lane, load(ids, worst, 1))
         store(packet.limits, 0, self.ranking.limit(space, note(packet, 0, ranks)))
 
     @inline
     def end(self, space: Space, packet: Packet, count: int) -> None:
-        (keys, ids), kept = self.lists(packet), self.keys.shape[1]
+        (keys, ids), kept, width = self.lists(packet), self.keys.shape[1], len(space.zero())
         for lane in range(count):
-            query, first = at(packet.rows if self.by_row else packet.positions, lane), lane * self.stride() + _STEP
+            query = at(packet.rows if self.by_row else packet.positions, lane)
+            first, stride = (width + lane, width) if self.k <= _MOST_SORTED else (width + lane * self.k, 1)
             self.last[query] = at(packet.notes, lane)
             sort_heap(keys, ids, first, self.k if kept and self.k > _MOST_SORTED else 0)
-            for place in range(0, kept, _STEP):
-                store_first(self.keys, (query, place), load(keys, first + place, _STEP), kept - place)
-                store_first(self.ids, (query, place), load(ids, first + place, _STEP), kept - place)
+            for place in range(kept):
+                self.keys[query, place], self.ids[query, place] = at(keys, first + place * stride), at(ids, first + place * stride)
 
 
 @inline
-def _insert(keys: Array, ids: Array, first: int, end: int, key: float, id: int) -> None:
-    """Put an entry in a sorted list, whose last one drops out."""
-    for place in range(end - _STEP, first - 1, -_STEP):
-        own_keys, own_ids = load(keys, place, _STEP), load(ids, place, _STEP)
-        left_keys, left_ids = load(keys, place - 1, _STEP), load(ids, place - 1, _STEP)
-        before_own = (own_keys > key) | ((own_keys == key) & (own_ids > id))
+def _insert(keys: Array, ids: Array, last: int, width: int, key: Vector, id: int) -> None:
+    """Put an entry in the sorted list of each lane whose key is not NaN. The last ones drop out."""
+    own_keys, own_ids = load(keys, last, key), load(ids, last, key)
+    own_ids, own_keys = where((own_keys > key) | ((own_keys == key) & (own_ids > id)), id, own_ids), minimum(key, own_keys)
+    for place in range(last, width - 1, -width):
+        left_keys, left_ids = load(keys, place - width, key), load(ids, place - width, key)
         before_left = (left_keys > key) | ((left_keys == key) & (left_ids > id))
-        store(keys, place, maximum(left_keys, minimum(own_keys, key)))
-        store(ids, place, where(before_left, left_ids, where(before_own, id, own_ids)))
-        if place - first >= 8 * _STEP and at(keys, place - 1) < key:
+        store(keys, place, maximum(left_keys, own_keys))
+        store(ids, place, where(before_left, left_ids, own_ids))
+        own_keys, own_ids = minimum(key, left_keys), where(before_left, id, left_ids)
+        if place > 16 * width and not bits(before_left):
             break

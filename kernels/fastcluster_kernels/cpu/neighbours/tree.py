@@ -166,11 +166,11 @@ def _copy(source: Array, target: Array, size: int) -> None:
 
 def summarise(tree: Tree, values: Array, how: int) -> Array:
     """Per node, the SUM, the LEAST or the COMMON_TAG of a value per position."""
-    summary = np.empty(len(tree.nodes), values.dtype)
-    *crown, subtrees = (level for level, _, _ in _levels(tree.nodes, max(_SUBTREE, len(values) // 64)))
-    pool.run(_summarise, len(subtrees), 4 * len(values), tree.nodes, subtrees, True, values, how, summary)
-    for level in reversed(crown):
-        pool.run(_summarise, len(level), 0, tree.nodes, level, False, values, how, summary)
+    summary, cost = np.empty(len(tree.nodes), values.dtype), 4 * len(values)
+    *crown, subtrees = (level for level, _, _ in _levels(tree.nodes, max(_SUBTREE, len(values) // (4 * pool.threads_for(cost)))))
+    pool.run(_summarise, len(subtrees), cost, tree.nodes, subtrees, True, values, how, summary)
+    upwards = np.concatenate([subtrees[:0], *crown[::-1]])
+    pool.run(_summarise, len(upwards), 0, tree.nodes, upwards, False, values, how, summary)
     return summary
 
 
