@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from fastcluster_kernels.arrays import Array, Matrix
+from fastcluster_kernels.density import in_slices, serial
 from fastcluster_kernels.dispatch import at_most_threads, follows_data, on_cpu, resident
 from fastcluster_kernels.placement import on_device, take_rows, to_host
 
@@ -48,8 +49,8 @@ def get_bin_seeds(X: Matrix, bin_size: float, min_bin_freq: int = 1) -> Array:
     rows: Array = float_rows(X, sparse=False)
     if bin_size == 0:
         return rows
-    cells = np.round(rows / bin_size) + 0.0  # The sum turns -0 into 0.
-    firsts, bins = distinct_rows(cells)
+    cells = in_slices(lambda some: np.round(some / bin_size) + 0.0, rows)  # The sum turns -0 into 0.
+    firsts, bins = serial.distinct_rows(cells)
     seeds, full = cells[firsts].astype(np.float64) * bin_size, np.bincount(bins) >= min_bin_freq
     if np.count_nonzero(full) == len(rows):
         warnings.warn(
@@ -59,22 +60,4 @@ def get_bin_seeds(X: Matrix, bin_size: float, min_bin_freq: int = 1) -> Array:
     if rows.shape[1] >= 4:
         missed = np.bincount(bins, np.linalg.norm(rows - seeds[bins], axis=1) < bin_size) == 0
         seeds[missed] = rows[firsts[missed]]
-    return np.asarray(seeds[full][np.argsort(firsts[full])])
-
-
-def distinct_rows(X: Array) -> tuple[Array, Array]:
-    """The first row of each set of equal rows, and each row's set. Sorting a hash is much faster than sorting rows."""
-    if not len(X):
-        return np.empty(0, np.intp), np.empty(0, np.intp)
-    words = np.ascontiguousarray(X).view(f"u{X.itemsize}")
-    hashes = np.zeros(len(X), np.uint64)
-    for column in words.T:
-        hashes = (hashes ^ column) * np.uint64(0x9E3779B97F4A7C15)
-        hashes ^= hashes >> np.uint64(32)
-    distinct = np.sort(hashes)
-    distinct = distinct[np.append(True, distinct[1:] != distinct[:-1])]
-    sets, firsts = distinct.searchsorted(hashes), np.full(len(distinct), len(X))
-    np.minimum.at(firsts, sets, np.arange(len(X)))
-    if not np.array_equal(words.take(firsts[sets], axis=0), words):  # Two rows share a hash.
-        _, firsts, sets = np.unique(X, axis=0, return_index=True, return_inverse=True)
-    return firsts, sets
+    return np.asarray(seeds[full])

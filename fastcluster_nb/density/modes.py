@@ -5,14 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from fastcluster_kernels.arrays import Array
-from fastcluster_kernels.density import index
+from fastcluster_kernels.density import index, serial
 from fastcluster_kernels.dispatch import Points, on_cpu, prepare_dense
 from fastcluster_kernels.metrics import Metric
 
 from ..progress import Report
-from .bandwidth import distinct_rows
 
 EUCLIDEAN = Metric("euclidean")
+
+_MOST_MOVES = 8  # Between checks for windows that have met or stopped. Few windows move faster than they are checked.
+_FEW_WINDOWS = 4096
 
 
 class Step(NamedTuple):
@@ -39,22 +41,25 @@ def climb(
 ) -> Climb:
     """Move each window to its mean until it all but stops. Windows that meet go on as one."""
     density, ends, weights, steps = index(points, EUCLIDEAN, direct=True), [], [], []
-    firsts, sets = distinct_rows(seeds)
-    windows, counts = seeds[firsts].astype(np.float64), np.bincount(sets)
-    for n_iter in range(max_iter + 1):
+    firsts, sets = serial.distinct_rows(seeds)
+    windows, counts, n_iter = seeds[firsts].astype(np.float64), np.bincount(sets), -1
+    while m := len(windows):
         report("climbing", len(seeds) - int(counts.sum()), len(seeds))
+        moves = 1 if keep_steps else min(_MOST_MOVES, 1 + _FEW_WINDOWS // m, max_iter - n_iter)
         means, weight, alive = density.window_means(
-            prepare_dense(windows, EUCLIDEAN, "seeds"), bandwidth, gaussian=gaussian
+            prepare_dense(windows, EUCLIDEAN, "seeds"), bandwidth, gaussian=gaussian, moves=moves
         )
-        goes_on = alive & (np.linalg.norm(means - windows, axis=1) > 1e-3 * bandwidth) & (n_iter < max_iter)
+        goes_on = alive & (np.linalg.norm(means - np.concatenate([windows, means[:-m]]), axis=1) > 1e-3 * bandwidth)
+        goes_on[(max_iter - n_iter - 1) * m :] = False
+        last_moves = goes_on[:-m].reshape(-1, m).cumprod(axis=0).sum(axis=0)
+        means, weight, alive, goes_on = (each[last_moves * m + np.arange(m)] for each in (means, weight, alive, goes_on))
         ends.append(means[alive & ~goes_on])
         weights.append(weight[alive & ~goes_on])
-        firsts, sets = distinct_rows(means[goes_on])
+        firsts, sets = serial.distinct_rows(means[goes_on])
         if keep_steps:
             steps.append(Step(windows, counts, alive & ~goes_on, goes_on, sets))
-        if not len(sets):
-            break
         windows, counts = means[goes_on][firsts], np.bincount(sets, counts[goes_on])
+        n_iter += 1 + int(last_moves.max())
     return Climb(np.concatenate(ends), np.concatenate(weights), n_iter, steps)
 
 
@@ -62,7 +67,7 @@ def climb(
 def strongest(ends: Array, weights: Array, bandwidth: float) -> Array:
     """The modes: in order of weight, each end that is not within the bandwidth of a mode before it."""
     ends = ends[np.lexsort((*ends.T[::-1], weights))[::-1]]
-    ends = ends[np.sort(distinct_rows(ends)[0])]
+    ends = ends[serial.distinct_rows(ends)[0]]
     return np.asarray(ends[index(prepare_dense(ends, EUCLIDEAN), EUCLIDEAN, direct=True).kept_apart(bandwidth)])
 
 

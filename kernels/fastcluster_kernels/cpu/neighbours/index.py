@@ -144,21 +144,23 @@ class Index:
         reachability[ordering], predecessors[ordering] = values, np.where(sources < 0, -1, self._tree.order[sources])
         return ordering, self._by_row(cores), reachability, predecessors
 
-    def window_means(self, centres: Any, bandwidth: float, *, gaussian: bool) -> tuple[Array, Array, Array]:
+    def window_means(self, centres: Any, bandwidth: float, *, gaussian: bool, moves: int = 1) -> tuple[Array, Array, Array]:
         """The mean of a flat or Gaussian window at each of some `Points`, its weight, and whether it holds a point.
 
+        Each window may go on to its mean, up to `moves` in all: the results of one move follow those of the last.
         The index must be Euclidean and `direct`.
         """
         tree, m = self._geometry.tree(centres), len(centres)
         space, everyone = self._geometry.space(self._tree, tree, centres), np.arange(m, dtype=np.uint32)
-        means, grid = np.empty((m, centres.n_features + 1)), grid_for(bandwidth)
+        moves, grid, made = 1 if gaussian else moves, grid_for(bandwidth), np.zeros(m, np.int64)
+        means = np.empty((moves * m, centres.n_features + 1))
         if gaussian:
             nearest = KNearest.of(m, 1, kept=0)
             walk(space, nearest, everyone)
-            window = WindowMean(*gaussian_window(bandwidth, len(self)), grid, nearest.last, np.empty((0, 0)), means)
+            window = WindowMean(*gaussian_window(bandwidth, len(self)), grid, nearest.last, np.empty((0, 0)), made, means)
         else:
-            window = WindowMean(self._rank(bandwidth), 0.0, grid, np.empty(0), self._node_sums, means)
-        walk(space, window, everyone, nearest_first=False)
+            window = WindowMean(self._rank(bandwidth), 0.0, grid, np.empty(0), self._node_sums, made, means)
+        walk(space, window, everyone, nearest_first=False, repeats=moves)
         weights, occupied = means[:, -1], means[:, -1] > 0
         if gaussian:
             with np.errstate(over="ignore"):

@@ -90,14 +90,18 @@ def walk(
     *,
     own_tags: bool = False,
     nearest_first: bool = True,
+    repeats: int = 1,
 ) -> None:
-    """Take the queries at these ascending positions through the tree. With `own_tags`, each skips points tagged as it is."""
+    """Take the queries at these ascending positions through the tree. With `own_tags`, each skips points tagged as it is.
+
+    `repeats` is for a visitor that moves its queries.
+    """
     # How much the tree will prune is unknown, so blocks are sized for the worst.
-    worst = len(space.tree.order) * space.pair_cost
+    worst = len(space.tree.order) * space.pair_cost * repeats
     size = space.lanes * max(1, min(16, len(positions) // (32 * space.lanes), int(2e8 / worst / space.lanes)))
     cost = len(positions) * (300 + worst)
     pool.run(
-        _walk, pool.blocks(len(positions), size), cost, space, visitor, positions, size, tags, own_tags, nearest_first
+        _walk, pool.blocks(len(positions), size), cost, space, visitor, positions, size, tags, own_tags, nearest_first, repeats
     )
 
 
@@ -111,6 +115,7 @@ def _walk(
     tags: Tags,
     own_tags: bool,
     nearest_first: bool,
+    repeats: int,
 ) -> None:
     lanes = len(space.zero())
     room = allocate(np.float64, (packet_lines(space, visitor), lanes))
@@ -118,9 +123,8 @@ def _walk(
     for block in claimed(tickets):
         end = minimum((block + 1) * size, len(positions))
         for start in range(block * size, end, lanes):
-            search(
-                space, visitor, packet, positions[start : minimum(start + lanes, end)], tags, own_tags, nearest_first
-            )
+            for _ in range(repeats):
+                search(space, visitor, packet, positions[start : minimum(start + lanes, end)], tags, own_tags, nearest_first)
 
 
 @inline

@@ -2,6 +2,7 @@
 
 from .codebook import Codebook
 from .condensed_tree import CondensedTree, condense, excess_of_mass, spread_down
+from .distinct import distinct_rows
 from .linkage import Merges, link_tree, number_by_first_row, single_linkage
 from .lvq_rules import Glvq, Lvq1, Lvq3, Olvq1, Rule, Schedule, teach
 from .steep_areas import xi_clusters
@@ -17,6 +18,7 @@ __all__ = [
     "Rule",
     "Schedule",
     "condense",
+    "distinct_rows",
     "excess_of_mass",
     "link_tree",
     "number_by_first_row",
