@@ -37,7 +37,9 @@ def select(
     labels = serial.number_by_first_row(clusters)
     by_label = np.zeros(labels.max() + 2)
     each_slice(lambda some, own: by_label.put(some, thresholds.take(own)), labels, clusters)
-    probabilities = in_slices(lambda own, some: _share_of(tree.deaths.take(own), some) * (own >= 0), clusters, tree.densities)
+    probabilities = in_slices(
+        lambda own, some: _share_of(tree.deaths.take(own), some) * (own >= 0), clusters, tree.densities
+    )
     return Selection(labels, probabilities, by_label[:-1])
 
 
@@ -48,7 +50,10 @@ def outlier_scores(tree: serial.CondensedTree) -> Array:
 
 def as_table(tree: serial.CondensedTree) -> Array:
     """A record per edge of the tree. Rows are numbered from 0 and clusters from n, the root first."""
-    n, fields = len(tree.owners), [("parent", np.intp), ("child", np.intp), ("lambda_val", float), ("child_size", np.intp)]
+    n, fields = (
+        len(tree.owners),
+        [("parent", np.intp), ("child", np.intp), ("lambda_val", float), ("child_size", np.intp)],
+    )
 
     def fill(records: Array, parents: Array, children: range, densities: Array, sizes: Array | int = 1) -> None:
         records["parent"], records["child"] = parents + n, np.arange(children.start, children.stop)

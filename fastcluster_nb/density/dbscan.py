@@ -131,7 +131,7 @@ class DBSCAN(MetricClusterer):
             return np.full(X.shape[0], -1, np.intp)
         with at_most_threads(self.n_jobs):
             around = self._measure.neighbourhoods(
-                self.components_, to_host(X)[:, cores] if self._measure.is_precomputed else X
+                self.components_, to_host(X)[:, cores] if self._measure.is_precomputed else X, owner=self
             )
             return around.least_labels(self._eps, to_host(self.labels_)[cores])
 

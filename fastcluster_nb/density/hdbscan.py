@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.utils.validation import check_is_fitted
 
 from fastcluster_kernels.arrays import Array, Matrix
-from fastcluster_kernels.density import gathered, serial
+from fastcluster_kernels.density import gathered, in_threads, serial
 from fastcluster_kernels.dispatch import at_most_threads, follows_data
 from fastcluster_kernels.placement import like, take_rows, to_host
 
@@ -140,7 +140,9 @@ class HDBSCAN(MetricClusterer):
             report("selecting", 1, 2)
             thresholds = self._select(merges, marks)
             kept = None if measure.is_precomputed else data
-            self._members = Members(measure, kept, cores, gathered(self.labels_, rows), thresholds, min_samples, self.alpha)
+            self._members = Members(
+                measure, kept, cores, gathered(self.labels_, rows), thresholds, min_samples, self.alpha
+            )
             if self.store_centers in ("centroid", "both"):
                 self.centroids_ = self._members.centroids(self.probabilities_[rows])
             if self.store_centers in ("medoid", "both"):
@@ -161,7 +163,7 @@ class HDBSCAN(MetricClusterer):
         finite, labels = np.flatnonzero(self._marks(X) == -1), np.full(X.shape[0], -1, np.intp)
         if len(finite):
             with at_most_threads(self.n_jobs):
-                labels[finite] = self._members.predict(X if len(finite) == len(labels) else take_rows(X, finite))
+                labels[finite] = self._members.predict(X if len(finite) == len(labels) else take_rows(X, finite), self)
         return labels
 
     def dbscan_clustering(self, cut_distance: float, min_cluster_size: int = 5) -> Array:
@@ -225,6 +227,12 @@ class HDBSCAN(MetricClusterer):
 
 
 def _check_symmetry(X: Array) -> None:
-    for first in range(0, len(X), 256):
-        if not np.allclose(X[first : first + 256, first:], X[first:, first : first + 256].T, rtol=1e-5, atol=1e-7):
-            raise ValueError("The precomputed distance matrix must be symmetric, but its values are not.")
+    def is_symmetric(first: int) -> bool:
+        squares = (
+            (X[first : first + 256, i : i + 256], X[i : i + 256, first : first + 256].T)
+            for i in range(first, len(X), 256)
+        )
+        return all(np.array_equal(a, b) or np.allclose(a, b, rtol=1e-5, atol=1e-7) for a, b in squares)
+
+    if not all(in_threads(is_symmetric, range(0, len(X), 256), 3 * X.size)):
+        raise ValueError("The precomputed distance matrix must be symmetric, but its values are not.")

@@ -23,9 +23,9 @@ class Members(NamedTuple):
     min_samples: int
     alpha: float
 
-    def predict(self, X: Matrix) -> Array:
+    def predict(self, X: Matrix, model: object) -> Array:
         k = min(2 * self.min_samples, len(self.labels))
-        neighbours, distances = map(to_host, self.measure.neighbourhoods(self.rows, X).nearest(k))
+        neighbours, distances = map(to_host, self.measure.neighbourhoods(self.rows, X, owner=model).nearest(k))
         cores = distances[:, self.min_samples - 2, None] if self.min_samples > 1 else 0  # A row counts itself.
         reach = np.maximum(np.maximum(distances / self.alpha, cores), self.cores[neighbours])
         is_fitted = distances[:, 0] == 0

@@ -52,7 +52,9 @@ def climb(
         goes_on = alive & (np.linalg.norm(means - np.concatenate([windows, means[:-m]]), axis=1) > 1e-3 * bandwidth)
         goes_on[(max_iter - n_iter - 1) * m :] = False
         last_moves = goes_on[:-m].reshape(-1, m).cumprod(axis=0).sum(axis=0)
-        means, weight, alive, goes_on = (each[last_moves * m + np.arange(m)] for each in (means, weight, alive, goes_on))
+        means, weight, alive, goes_on = (
+            each[last_moves * m + np.arange(m)] for each in (means, weight, alive, goes_on)
+        )
         ends.append(means[alive & ~goes_on])
         weights.append(weight[alive & ~goes_on])
         firsts, sets = serial.distinct_rows(means[goes_on])

@@ -8,10 +8,10 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 from scipy.spatial.distance import cdist
 from sklearn import metrics
-from sklearn.preprocessing import normalize
 
 from fastcluster_kernels import pairwise_distances
 from fastcluster_kernels.arrays import Array, Matrix
+from fastcluster_kernels.density import Compressed, sparse_gaps
 from fastcluster_kernels.dispatch import backend, prepare
 from fastcluster_kernels.inputs import check_resolution
 from fastcluster_kernels.metrics import Metric
@@ -33,12 +33,9 @@ def distances_to(
         )
     if isinstance(metric, Metric):
         check_resolution(prepare(X, metric if metric.is_euclidean else Metric("cosine")).extremes.greatest)
-        if metric.is_euclidean:
-            return _SparseSquares(X, metric)
-        tidy = _tidy(X)
-        if metric.name == "manhattan":
-            return lambda rows: metrics.pairwise_distances(_tidy(rows), tidy, "manhattan")
-        return partial(_in_pieces, tidy, partial(pairwise_distances, metric=metric.name, p=metric.p))
+        if metric.is_euclidean or metric.name == "manhattan":
+            return _SparseDistances(X, metric)
+        return partial(_in_pieces, _tidy(X), partial(pairwise_distances, metric=metric.name, p=metric.p))
     if metric == "nan_euclidean" or (issparse(X) and callable(metric)):
         return partial(metrics.pairwise_distances, Y=X, metric=metric, **options)
     if issparse(X):
@@ -65,32 +62,30 @@ def _in_pieces(X: Matrix, between: Callable[[Array, Array], Array], rows: Matrix
     return np.block([[between(a.toarray(), b.toarray()) for b in theirs] for a in ours])
 
 
-class _SparseSquares:
-    """Euclidean or cosine distances from sparse products. Pairs that lose digits to cancellation are redone."""
+class _SparseDistances:
+    """Euclidean, cosine or Manhattan distances, in time that follows the columns that rows share."""
 
     def __init__(self, X: Matrix, metric: Metric) -> None:
         self._metric = metric
-        self._rows, self._squares = self._with_squares(X)
-        self._columns = self._rows.T.tocsr()
+        rows, sizes = self._with_sizes(X)
+        self._ours = Compressed.of(rows), Compressed.of(rows.tocsc()), sizes
 
     def __call__(self, block: Matrix) -> Array:
-        rows, squares = self._with_squares(block)
-        products = (rows @ self._columns).tocoo()
-        (i, j), found = products.coords, np.add.outer(squares, self._squares)
-        both = squares[i] + self._squares[j]
-        overlapping = both - 2 * products.data
-        near = np.flatnonzero(overlapping < 0.01 * both)
-        for some in np.array_split(near, len(near) // 16384 + 1) if len(near) else ():
-            overlapping[some] = (rows[i[some]] - self._rows[j[some]]).power(2).sum(axis=1)
-        found[i, j] = overlapping
+        rows, sizes = self._with_sizes(block)
+        found = np.zeros((len(sizes), len(self._ours[2])))
+        sparse_gaps(Compressed.of(rows), sizes, *self._ours, self._metric.is_euclidean, found)
         if self._metric.name == "cosine":
             found *= 0.5
         return np.asarray(np.sqrt(found, out=found) if self._metric.name == "euclidean" else found)
 
-    def _with_squares(self, X: Matrix) -> tuple[Matrix, Array]:
+    def _with_sizes(self, X: Matrix) -> tuple[Matrix, Array]:
         rows = _tidy(X)
-        if self._metric.name == "cosine":  # Taking every length as 1 puts a zero row at 1 from all.
-            peaks = abs(rows).max(axis=1).toarray().ravel()
-            rows.data = np.ldexp(rows.data, -np.frexp(peaks)[1].repeat(np.diff(rows.indptr)))
-            return normalize(rows), np.ones(rows.shape[0])
-        return rows, rows.power(2).sum(axis=1)
+        m = rows.shape[0]
+        owners = np.arange(m).repeat(np.diff(rows.indptr))
+        if self._metric.name != "cosine":
+            terms = np.square(rows.data) if self._metric.is_euclidean else np.abs(rows.data)
+            return rows, np.bincount(owners, terms, m).astype(np.float64)
+        np.maximum.at(peaks := np.zeros(m), owners, np.abs(rows.data))
+        rows.data = np.ldexp(rows.data, -np.frexp(peaks)[1][owners])
+        rows.data /= np.sqrt(np.bincount(owners, np.square(rows.data), m)).clip(0.5)[owners]
+        return rows, np.ones(m)  # Taking every length as 1 puts a zero row at 1 from all.

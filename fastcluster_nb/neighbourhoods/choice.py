@@ -2,24 +2,28 @@
 
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy.sparse import issparse
 
 from fastcluster_kernels.arrays import Array, Matrix
-from fastcluster_kernels.density import Index, index
-from fastcluster_kernels.dispatch import prepare_dense
+from fastcluster_kernels.density import Index, in_threads, index
+from fastcluster_kernels.dispatch import Points, prepare_dense
 from fastcluster_kernels.inputs import check_magnitude
 from fastcluster_kernels.metrics import Metric, is_known, resolve
-from fastcluster_kernels.placement import to_host
+from fastcluster_kernels.placement import on_device, to_host
 
 from ..memory import check_room
 from ..validation import require
 from .blockwise import densified, distances_to
-from .listed import Blocks, Graph, Listed
+from .listed import BLOCK_SIZE, Blocks, Graph, Listed
 
 MetricName: TypeAlias = str | Callable[..., float]
 Neighbourhoods = Index | Listed
+
+# Kept apart from their owners, whose state a prediction must not change.
+_prepared: WeakKeyDictionary[Any, tuple[Matrix, Points]] = WeakKeyDictionary()
 
 
 class Measure(NamedTuple):
@@ -50,13 +54,18 @@ class Measure(NamedTuple):
     def is_precomputed(self) -> bool:
         return self.metric == "precomputed"
 
-    def neighbourhoods(self, X: Matrix, queries: Matrix | None = None) -> Neighbourhoods:
-        """The rows of X around each query, by default around each other. Precomputed queries need no X."""
+    def neighbourhoods(self, X: Matrix, queries: Matrix | None = None, *, owner: Any = None) -> Neighbourhoods:
+        """The rows of X around each query, by default around each other. Precomputed queries need no X.
+
+        X is indexed only once for an `owner`, which must not change it.
+        """
         metric, both = self.engine_metric(), [X] if queries is None else [X, queries]
-        if metric and not any(
-            issparse(rows) and rows.shape[1] > max(64, 8 * rows.nnz / rows.shape[0]) for rows in both
-        ):
-            points, *others = (prepare_dense(densified(rows), metric) for rows in both)
+        if metric and all(map(_suits_the_index, both)):
+            others = [prepare_dense(densified(rows), metric) for rows in both[1:]]
+            kept = _prepared if owner is not None and others[0].backend == "cpu" else {}
+            rows, points = kept.get(owner, (None, None))
+            if points is None or rows is not X:
+                _, points = kept[owner] = X, prepare_dense(densified(X), metric)
             return index(points, metric, *others)
         return self.listed(X, queries)
 
@@ -69,7 +78,7 @@ class Measure(NamedTuple):
             return (
                 Graph(asked, to_itself=queries is None)
                 if issparse(asked)
-                else Blocks(asked.__getitem__, asked.shape, stored=True)
+                else Blocks(asked.__getitem__, asked.shape, stored=True, shared=True)
             )
         for rows in (X, asked):
             check_magnitude(np.abs(rows.data if issparse(rows) else rows).max(initial=0), "X", np.inf)
@@ -83,7 +92,11 @@ class Measure(NamedTuple):
                 raise ValueError(f"The metric {self.metric!r} gave a distance that is NaN or negative.")
             return block
 
-        return Blocks(distances, (asked.shape[0], X.shape[0]), 0 if issparse(X) else X.shape[1])
+        # A callable may not expect threads, and the engine and BLAS have their own.
+        shared = isinstance(self.metric, str) and (
+            issparse(X) or not (self.engine_metric() or self.metric == "nan_euclidean")
+        )
+        return Blocks(distances, (asked.shape[0], X.shape[0]), 0 if issparse(X) else X.shape[1], shared=shared)
 
     def matrix(self, X: Matrix, queries: Matrix) -> Array:
         """Every distance from the queries to the rows of X."""
@@ -100,6 +113,12 @@ class Measure(NamedTuple):
         return None
 
 
+def _suits_the_index(rows: Matrix) -> bool:
+    """Sparse rows are made dense if that takes little more memory, or if they are small and narrow."""
+    n, d = rows.shape
+    return not issparse(rows) or d <= max(64, 8 * rows.nnz / n, min(512, 8 * BLOCK_SIZE / n))
+
+
 def _whole(X: Matrix) -> Array:
     if issparse(X):
         check_room(16 * X.shape[0] * X.shape[1], "Estimating this metric from sparse rows", "Pass it in metric_params.")
@@ -109,7 +128,14 @@ def _whole(X: Matrix) -> Array:
 def check_distances(matrix: Matrix, *, square: bool) -> None:
     if square and matrix.shape[0] != matrix.shape[1]:
         raise ValueError(f"A precomputed distance matrix must be square, but its shape is {matrix.shape}.")
-    least = float(matrix.data.min(initial=0) if issparse(matrix) else matrix.min())
+    values = matrix.data if issparse(matrix) else matrix
+    parts = np.array_split(values, 1 + values.size // BLOCK_SIZE)
+    least = np.min(
+        [
+            float(low)
+            for low in in_threads(lambda part: part.min(initial=0), parts, 0 if on_device(values) else values.size)
+        ]
+    )
     if np.isnan(least):
         raise ValueError("The precomputed distance matrix contains NaN.")
     if least < 0:

@@ -2,18 +2,23 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse import csr_array
 
 from fastcluster_kernels.arrays import Array, Matrix
-from fastcluster_kernels.density import kth_least, serial
+from fastcluster_kernels.density import in_threads, joined, k_least, kth_least, serial, sort_runs
+
+Result = TypeVar("Result")
 
 BLOCK_SIZE = 1 << 20
 """The distances computed at a time."""
 
 _WORTH_KEEPING = 1 << 23  # Distances. Up to here, a call per row would cost more than computing them.
+_MOST_PAIRS = 1 << 22  # That are kept from one question to the next.
+_THREADS_SHARE = 1 << 18  # The distances in a block, where each thread has its own.
+_LIST_LENGTH = 16
 
 
 class Listed(ABC):
@@ -22,8 +27,8 @@ class Listed(ABC):
     shape: tuple[int, int]
 
     @abstractmethod
-    def pairs(self, radius: float, queries: Array) -> Iterator[tuple[Array, Array]]:
-        """Blocks of (query, point) within a radius."""
+    def pairs(self, radius: float, asked: Array | None = None) -> Iterator[tuple[Array, Array]]:
+        """Blocks of (query, point) within a radius, for all queries or those where `asked` holds."""
 
     @abstractmethod
     def row(self, query: int) -> tuple[Array | slice, Array]:
@@ -43,25 +48,24 @@ class Listed(ABC):
 
     def has_weight(self, radius: float, least: float, weights: Array | None) -> Array:
         totals = np.zeros(self.shape[0])
-        for queries, points in self.pairs(radius, np.arange(len(totals))):
+        for queries, points in self.pairs(radius):
             totals += np.bincount(queries, None if weights is None else weights[points], len(totals))
         return totals >= least
 
     def components(self, radius: float, members: Array) -> Array:
         sets = np.arange(len(self))
-        for a, b in self.pairs(radius, np.flatnonzero(members)):
-            new = members[b] & (sets[a] != sets[b])
-            sets = _joined(sets, a[new], b[new])
+        for a, b in self.pairs(radius, members):
+            sets = joined(sets, a, np.where(members[b], b, a))
         return serial.number_by_first_row(np.where(members, sets, -1))
 
     def least_labels(self, radius: float, labels: Array, asked: Array | None = None) -> Array:
         none = len(self)
         found, labels = np.full(self.shape[0], none), np.where(labels < 0, none, labels)
         if asked is None:
-            for queries, points in self.pairs(radius, np.arange(len(found))):
+            for queries, points in self.pairs(radius):
                 np.minimum.at(found, queries, labels[points])
         else:  # Among the points themselves a label goes out along its own row, which a one-sided graph needs.
-            for points, queries in self.pairs(radius, np.flatnonzero(labels < none)):
+            for points, queries in self.pairs(radius, labels < none):
                 np.minimum.at(found, queries, labels[points])
         return np.where(found == none, -1, found)
 
@@ -89,87 +93,136 @@ class Listed(ABC):
 
 
 class Blocks(Listed):
-    """Every distance, fetched or computed a block of queries at a time."""
+    """Every distance, fetched or computed a block of queries at a time: on several threads at once if `shared`."""
 
     def __init__(
-        self, distances: Callable[[Array], Array], shape: tuple[int, int], n_features: int = 0, *, stored: bool = False
+        self,
+        distances: Callable[[Array], Array],
+        shape: tuple[int, int],
+        n_features: int = 0,
+        *,
+        stored: bool = False,
+        shared: bool = False,
     ) -> None:
-        self._distances, self.shape = distances, shape
-        self._height = max(1, BLOCK_SIZE // max(shape[1], n_features))
+        self._distances, self.shape, self._width, self._shared = distances, shape, max(shape[1], n_features), shared
+        self._near: tuple[float, Array, Array] | None = None
         if not stored and shape[0] * shape[1] <= _WORTH_KEEPING:
-            self._distances = np.vstack([block for _, block in self.blocks()]).__getitem__
+            whole = np.empty(shape)
+            list(self._over_blocks(whole.__setitem__))
+            self._distances, self._width, self._shared = whole.__getitem__, shape[1], True
 
     def blocks(self, queries: Array | None = None) -> Iterator[tuple[Array, Array]]:
-        queries = np.arange(self.shape[0]) if queries is None else queries
-        for first in range(0, len(queries), self._height):
-            some = queries[first : first + self._height]
-            yield some, np.ascontiguousarray(self._distances(some), np.float64)
+        return ((some, self._block(some)) for some in self._split(queries, BLOCK_SIZE))
 
-    def pairs(self, radius: float, queries: Array) -> Iterator[tuple[Array, Array]]:
-        for some, block in self.blocks(queries):
-            rows, points = np.divmod(np.flatnonzero(block <= radius), len(self))
-            yield some[rows], points
+    def _over_blocks(self, work: Callable[[Array, Array], Result], queries: Array | None = None) -> Iterator[Result]:
+        """`work` of the queries and distances of each block, in order."""
+        parts = self._split(queries, _THREADS_SHARE if self._shared else BLOCK_SIZE)
+        step = 64 if self._shared else 1
+        for first in range(0, len(parts), step):
+            batch = parts[first : first + step]
+            yield from in_threads(
+                lambda some: work(some, self._block(some)), batch, 10 * self._width * sum(map(len, batch))
+            )
+
+    def _split(self, queries: Array | None, size: int) -> list[Array]:
+        queries, height = np.arange(self.shape[0]) if queries is None else queries, max(1, size // self._width)
+        return [queries[first : first + height] for first in range(0, len(queries), height)]
+
+    def _block(self, some: Array) -> Array:
+        return np.ascontiguousarray(self._distances(some), np.float64)
+
+    def pairs(self, radius: float, asked: Array | None = None) -> Iterator[tuple[Array, Array]]:
+        """DBSCAN asks three times, so the first answer is kept if it is small."""
+
+        def near(some: Array, block: Array) -> tuple[Array, Array]:
+            places = np.flatnonzero(block <= radius)
+            rows = places // len(self)
+            return some[rows], places - rows * len(self)
+
+        if self._near and self._near[0] == radius:
+            _, queries, points = self._near
+            yield (queries, points) if asked is None else (queries[asked[queries]], points[asked[queries]])
+            return
+        kept, count = [], 0
+        for found in self._over_blocks(near, None if asked is None else np.flatnonzero(asked)):
+            count += len(found[0])
+            if count <= _MOST_PAIRS:
+                kept.append(found)
+            yield found
+        if asked is None and count <= _MOST_PAIRS:
+            self._near = radius, np.concatenate([a for a, _ in kept]), np.concatenate([b for _, b in kept])
 
     def row(self, query: int) -> tuple[Array | slice, Array]:
-        return slice(None), np.asarray(self._distances(np.array([query]))[0], np.float64)
+        return slice(None), self._block(np.array([query]))[0]
 
     def nearest(self, k: int) -> tuple[Array, Array]:
-        points, distances = np.empty((self.shape[0], k), np.intp), np.empty((self.shape[0], k))
-        for some, block in self.blocks():
-            rows, near = np.divmod(np.flatnonzero(block <= kth_least(block, k)[:, None]), len(self))
-            firsts = rows.searchsorted(np.arange(len(some)))
-            points[some] = near[np.lexsort((block[rows, near], rows))[firsts[:, None] + np.arange(k)]]
-            distances[some] = np.take_along_axis(block, points[some], axis=1)
-        return points, distances
+        points, distances = zip(*self._over_blocks(lambda _, block: k_least(block, k)), strict=True)
+        return np.concatenate(points), np.concatenate(distances)
 
     def kth_distances(self, k: int) -> Array:
-        return np.concatenate([kth_least(block, k) for _, block in self.blocks()])
+        return np.concatenate(list(self._over_blocks(lambda _, block: kth_least(block, k))))
 
     def spanning_tree(self, min_samples: int, alpha: float) -> tuple[Array, Array, Array]:
-        """Edges that include the tree, by Borůvka's algorithm. A row's last offer bounds its next from below."""
-        n, cores = len(self), self.kth_distances(min_samples)
-        sets, targets, offers, pairs, weights = np.arange(n), np.arange(n), cores.copy(), [], []
+        """Edges that include the tree, by Borůvka's algorithm on short lists, whose last entries bound the rest."""
+        n, k = len(self), min(_LIST_LENGTH, len(self))
+        cores, targets, offers = np.empty(n), np.empty((n, k), np.int64), np.empty((n, k))
+
+        def begin(some: Array, block: Array) -> None:
+            targets[some], offers[some] = k_least(block, k)
+            cores[some] = offers[some, min_samples - 1] if min_samples <= k else kth_least(block, min_samples)
+
+        def refill(some: Array, block: Array) -> None:
+            block = np.maximum(block if alpha == 1 else block / alpha, cores)
+            block[sets[some, None] == sets] = np.inf
+            targets[some], found = k_least(block, k)
+            offers[some] = np.maximum(found, cores[some, None])
+            floors[some] = offers[some, -1]
+
+        def lightest() -> tuple[Array, Array]:
+            offers[sets[targets] == sets[:, None]] = np.inf
+            np.minimum.at(best := np.full(n, np.inf), sets, own := offers.min(axis=1))
+            return own, best[sets]
+
+        list(self._over_blocks(begin))
+        offers = np.maximum(offers / alpha, cores[:, None])
+        floors, offers = offers[:, -1].copy(), np.maximum(offers, cores[targets])
+        sets, pairs, weights = np.arange(n), [], []
         while True:
-            best, holds = np.full(n, np.inf), sets[targets] != sets
-            np.minimum.at(best, sets[holds], offers[holds])
             seeking = sets != np.bincount(sets).argmax()
-            for some, block in self.blocks(np.flatnonzero(seeking & (offers < best[sets]))):
-                block = np.maximum(block if alpha == 1 else block / alpha, cores)
-                block[sets[some, None] == sets] = np.inf
-                targets[some] = block.argmin(axis=1)
-                offers[some] = np.maximum(block[np.arange(len(some)), targets[some]], cores[some])
-            rows = np.flatnonzero(seeking & (sets[targets] != sets) & (offers < np.inf))
-            rows = rows[np.argsort(offers[rows], kind="stable")]
+            for share in (8, 1):  # A few go first, so that the rest have a good bound.
+                list(self._over_blocks(refill, np.flatnonzero(seeking & (floors < lightest()[1]))[::share]))
+            own, best = lightest()
+            rows = np.flatnonzero(seeking & (own == best) & (own < np.inf))
             rows = rows[np.unique(sets[rows], return_index=True)[1]]
-            pairs.append(np.column_stack([rows, targets[rows]]))
-            weights.append(offers[rows])
+            others = targets[rows, offers[rows].argmin(axis=1)]
+            pairs.append(np.column_stack([rows, others]))
+            weights.append(own[rows])
             if not len(rows):
                 return cores, np.concatenate(pairs), np.concatenate(weights)
-            sets = _joined(sets, rows, targets[rows])
-
-
-def _joined(sets: Array, a: Array, b: Array) -> Array:
-    links = coo_array((np.ones(len(a), bool), (sets[a], sets[b])), (len(sets), len(sets)))
-    return np.asarray(connected_components(links, directed=False)[1][sets])
+            sets = joined(sets, rows, others)
 
 
 class Graph(Listed):
     """The stored entries of a sparse matrix. Other pairs are infinitely far apart."""
 
     def __init__(self, matrix: Matrix, *, to_itself: bool) -> None:
-        entries, self.shape = coo_array(matrix, dtype=np.float64, copy=True), matrix.shape
+        entries, self.shape = csr_array(matrix, dtype=np.float64, copy=True), matrix.shape
         entries.sum_duplicates()
-        (queries, points), distances = entries.coords, entries.data
+        starts, points, distances = entries.indptr.astype(np.int64), entries.indices.astype(np.int64), entries.data
+        everyone = np.arange(self.shape[0])
         if to_itself:  # A point is its own neighbour, whether or not that is stored.
-            missing = np.setdiff1d(np.arange(len(self)), queries[queries == points])
-            queries, points = np.append(queries, missing), np.append(points, missing)
-            distances = np.append(distances, np.zeros(len(missing)))
-        order = np.lexsort((points, distances, queries))
-        self._queries, self._points, self._distances = queries[order], points[order], distances[order]
-        self._starts = self._queries.searchsorted(np.arange(self.shape[0] + 1))
+            is_missing = np.ones(len(self), bool)
+            is_missing[points[points == everyone.repeat(np.diff(starts))]] = False
+            places = starts[:-1][is_missing]
+            points, distances = np.insert(points, places, everyone[is_missing]), np.insert(distances, places, 0)
+            starts[1:] += is_missing.cumsum()
+        self._starts, self._points, self._distances = starts, points, distances
+        self._queries = everyone.repeat(np.diff(starts))
 
-    def pairs(self, radius: float, queries: Array) -> Iterator[tuple[Array, Array]]:
-        near = (self._distances <= radius) & np.isin(self._queries, queries, kind="table")
+    def pairs(self, radius: float, asked: Array | None = None) -> Iterator[tuple[Array, Array]]:
+        near = self._distances <= radius
+        if asked is not None:
+            near &= asked.repeat(np.diff(self._starts))
         yield self._queries[near], self._points[near]
 
     def row(self, query: int) -> tuple[Array | slice, Array]:
@@ -189,6 +242,7 @@ class Graph(Listed):
         return cores, np.column_stack([self._queries, self._points]), weights
 
     def _at_places(self, places: Array) -> tuple[Array, Array]:
+        sort_runs(self._starts, self._distances, self._points)
         entries = self._starts[:-1, None] + places
         entries[entries >= self._starts[1:, None]] = -1
         return np.append(self._points, 0)[entries], np.append(self._distances, np.inf)[entries]

@@ -9,13 +9,29 @@ import numpy as np
 
 from . import inputs
 from .cpu import serial
+from .cpu.disjoint_sets import joined
 from .cpu.neighbours import Index
-from .cpu.selection import kth_least
-from .cpu.slices import each_slice, gathered, in_slices
+from .cpu.neighbours.sparse import Compressed, sparse_gaps
+from .cpu.selection import k_least, kth_least, sort_runs
+from .cpu.slices import each_slice, gathered, in_slices, in_threads
 from .dispatch import Points, backend, check_sums
 from .metrics import Metric
 
-__all__ = ["Index", "each_slice", "gathered", "in_slices", "index", "kth_least", "serial"]
+__all__ = [
+    "Compressed",
+    "Index",
+    "each_slice",
+    "gathered",
+    "in_slices",
+    "in_threads",
+    "index",
+    "joined",
+    "k_least",
+    "kth_least",
+    "serial",
+    "sort_runs",
+    "sparse_gaps",
+]
 
 
 def index(points: Points, metric: Metric, queries: Points | None = None, *, direct: bool = False) -> Index:

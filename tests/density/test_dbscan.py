@@ -58,7 +58,7 @@ def test_precomputed_and_every_fallback():
     X = sample("blobs", 400, 4)
     D = naive.distances(X, X)
     expected = naive_density.dbscan(D, 1.2, 5)
-    wide = sparse.hstack([sparse.csr_array(X), sparse.csr_array((400, 500))], format="csr")
+    wide = sparse.hstack([sparse.csr_array(X), sparse.csr_array((400, 600))], format="csr")
     for rows, metric in [
         (D, "precomputed"),
         (radius_neighbors_graph(X, 2, mode="distance", include_self=True), "precomputed"),

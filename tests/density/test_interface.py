@@ -7,6 +7,7 @@ from sklearn import cluster
 
 import fastcluster_nb
 from fastcluster_kernels.cpu import pool
+from fastcluster_kernels.cpu.neighbours import geometry
 from fastcluster_nb import DBSCAN, HDBSCAN, OPTICS, MeanShift, config_context
 from tests.samples import sample
 
@@ -59,3 +60,16 @@ def test_progress_and_an_untouched_input(estimator, capsys):
     X.flags.writeable = False
     assert np.array_equal(estimator(verbose=1).fit_predict(X), estimator().fit_predict(X.tolist()))
     assert capsys.readouterr().err.startswith(f"{estimator.__name__}: ")
+
+
+@pytest.mark.parametrize(("model", "shape"), [(DBSCAN(0.3), (2000, 2)), (HDBSCAN(20), (1300, 20))])
+def test_predictions_share_an_index_until_the_next_fit(model, shape, monkeypatch):
+    X = sample("blobs", *shape)
+    state, labels = pickle.dumps(model.fit(X)), model.predict(X + 0.01)
+    sizes, build = [], geometry.build
+    monkeypatch.setattr(geometry, "build", lambda *args: sizes.append(len(args[1])) or build(*args))
+    assert np.array_equal(model.predict(X[:7] + 0.01), labels[:7])
+    assert model.predict(X[:3] + 1e6).tolist() == [-1] * 3
+    assert sizes == [7, 3]
+    assert pickle.dumps(model) == state
+    assert np.array_equal(model.fit(X + 100).predict(X + 100), model.labels_)

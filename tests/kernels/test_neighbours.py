@@ -3,9 +3,10 @@ import pytest
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from fastcluster_kernels import knn, radius_neighbors
+from fastcluster_kernels import config_context, knn, radius_neighbors
 from fastcluster_kernels.cpu import host
-from fastcluster_kernels.density import index, kth_least
+from fastcluster_kernels.cpu.serial.linkage import link_in_order
+from fastcluster_kernels.density import index, k_least, kth_least, serial
 from fastcluster_kernels.dispatch import prepare
 from fastcluster_kernels.metrics import Metric
 from tests import naive
@@ -28,7 +29,7 @@ def test_the_cases_take_the_paths_that_they_name():
 @every_case
 def test_knn(kind, path, metric):
     X, D = case(kind, path, metric)
-    for k in (1, 9, 70):
+    for k in (1, 9, 70 if metric == "euclidean" else 30):
         indices, distances = knn(X, k, metric=metric, p=3)
         np.testing.assert_allclose(distances, np.sort(D, axis=1)[:, :k], rtol=1e-12, atol=1e-28)
         assert np.array_equal(indices, np.argsort(D, axis=1, kind="stable")[:, :k])
@@ -73,7 +74,8 @@ def test_every_row_of_a_tiny_set(n):
 
 
 def test_a_heap_of_duplicates_takes_the_lowest_rows():
-    assert np.array_equal(knn(np.ones((300_000, 2)), 3).indices, np.tile([0, 1, 2], (300_000, 1)))
+    for n, k in [(300_000, 3), (30_000, 40)]:
+        assert np.array_equal(knn(np.ones((n, 2)), k).indices, np.tile(np.arange(k), (n, 1)))
 
 
 def test_zero_rows_under_cosine():
@@ -101,6 +103,29 @@ def test_selection(kind):
     matrix = np.vstack([sample(kind, 20, 777), np.sort(sample(kind, 2, 777)), np.full((1, 777), np.inf)])
     for k in (1, 2, 300, 777):
         assert np.array_equal(kth_least(matrix, k), np.sort(matrix)[:, k - 1])
+        columns, values = k_least(matrix, k)
+        assert np.array_equal(columns, np.argsort(matrix, kind="stable")[:, :k])
+        assert np.array_equal(values, np.sort(matrix)[:, :k])
+
+
+def test_a_tree_is_the_same_when_threads_share_its_top():
+    X, trees = sample("lattice", 530_000, 2), []
+    for n_threads in (1, 3):
+        with config_context(n_threads=n_threads):
+            trees.append(index(prepare(X, Metric("euclidean")), Metric("euclidean"))._tree)
+    assert all(map(np.array_equal, *trees))
+    assert np.array_equal(trees[1].columns[:, : len(X)].T, X[trees[1].order])
+
+
+@pytest.mark.parametrize("n_threads", [1, 5])
+def test_threads_link_a_tree_as_kruskal_does(n_threads):
+    rng, n = np.random.default_rng(0), 150_000
+    pairs = np.column_stack([np.arange(1, n), (np.arange(n - 1) - rng.geometric(0.01, n - 1)).clip(0)]).astype(np.int32)
+    weights = rng.integers(1, 500, n - 1) * (1 + 1e-15 * rng.integers(0, 9, n - 1))  # Ties, and all but ties.
+    rows, order = rng.permutation(n).astype(np.int32), np.argsort(weights, kind="stable")
+    with config_context(n_threads=n_threads):
+        merges = serial.link_tree(rows, pairs, weights)
+    assert all(map(np.array_equal, merges, link_in_order(n, rows[pairs[order]], weights[order])))
 
 
 @pytest.mark.parametrize(

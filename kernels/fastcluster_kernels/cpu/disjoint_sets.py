@@ -1,7 +1,11 @@
 """Union-find that many threads can share. A set's root is its least member, whatever the order of unions."""
 
+import numpy as np
+
 from ..arrays import Array
-from .compiler import inline
+from . import pool
+from .compiler import inline, kernel
+from .pool import claimed
 from .simd import at, maximum, minimum, swap_if
 
 
@@ -26,3 +30,31 @@ def unite(parents: Array, a: int, b: int) -> int:
         a, b = minimum(a, b), maximum(a, b)
         if a == b or swap_if(parents, b, b, a):
             return int(a)
+
+
+def joined(roots: Array, a: Array, b: Array) -> Array:
+    """Each member's root, once the sets of each a and b are one."""
+    parents = roots.copy()
+    pool.run(_unite_pairs, pool.blocks(len(a), 4096), 10 * len(a), parents, a, b)
+    return roots_of(parents)
+
+
+@kernel
+def _unite_pairs(tickets: Array, parents: Array, a: Array, b: Array) -> None:
+    for block in claimed(tickets):
+        for i in range(block * 4096, minimum((block + 1) * 4096, len(a))):
+            unite(parents, at(a, i), at(b, i))
+
+
+def roots_of(parents: Array) -> Array:
+    """A negative parent marks a member of no set, and stays."""
+    roots = np.empty_like(parents)
+    pool.run(_find_roots, pool.blocks(len(roots), 4096), 5 * len(roots), parents, roots)
+    return roots
+
+
+@kernel
+def _find_roots(tickets: Array, parents: Array, roots: Array) -> None:
+    for block in claimed(tickets):
+        for i in range(block * 4096, minimum((block + 1) * 4096, len(roots))):
+            roots[i] = find(parents, i) if parents[i] >= 0 else parents[i]

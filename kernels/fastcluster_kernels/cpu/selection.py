@@ -7,7 +7,24 @@ from . import pool
 from .compiler import inline, kernel
 from .pool import claimed
 from .queues import STEP, enqueue
-from .simd import Vector, allocate, at, bits, count_bits, greatest, load, mask_of, minimum, on_stack, splat, where
+from .rows import read_only
+from .simd import (
+    Vector,
+    allocate,
+    at,
+    bits,
+    count_bits,
+    greatest,
+    load,
+    load_first,
+    lowest_bit,
+    mask_of,
+    minimum,
+    on_stack,
+    recast,
+    splat,
+    where,
+)
 
 _SAMPLE = 16
 
@@ -58,10 +75,61 @@ def _at_place(sample: Vector, places: Vector, place: int) -> float:
     return float(greatest(where(places <= place, sample, -np.inf)))
 
 
+@kernel
+def keep_least(keys: Array, ids: Array, length: int, k: int, scratch: Array) -> tuple[float, int]:
+    """Move the k least entries to the front, and return a pair that only they precede. Ids differ in their top 32 bits.
+
+    The keys need STEP places more, and the scratch twice as many as they.
+    """
+    queue = recast(scratch[length + STEP :], np.uint32)
+    cut, n_less = select(keys, length, k - 1, scratch, queue)
+    n_tied = 0
+    for i in range(length):
+        if at(keys, i) == cut:
+            scratch[n_tied], n_tied = at(ids, i) >> 32, n_tied + 1
+    last = (
+        int(select(scratch, n_tied, k - 1 - n_less, scratch, queue)[0] if n_tied > 1 else scratch[0]) << 32 | 0xFFFFFFFF
+    )
+    count = 0
+    for i in range(0, length, STEP):
+        kept = bits(precedes(load(keys, i, STEP), load(ids, i, STEP), cut, last)) & ~(-1 << minimum(length - i, STEP))
+        count = enqueue(queue, count, mask_of(kept, STEP), i)
+    for i in range(k):
+        keys[i], ids[i] = at(keys, at(queue, i)), at(ids, at(queue, i))
+    return cut, last
+
+
+def k_least(matrix: Array, k: int) -> tuple[Array, Array]:
+    """The columns and values of the k least in each row of a float64 matrix, by value and then by column."""
+    columns, values = np.empty((len(matrix), k), np.int64), np.empty((len(matrix), k))
+    pool.run(_k_least, len(matrix), matrix.size + 300 * values.size, read_only(matrix), columns, values)
+    return columns, values
+
+
+@kernel
+def _k_least(tickets: Array, matrix: Array, columns: Array, values: Array) -> None:
+    m, k = matrix.shape[1], values.shape[1]
+    room = 2 * k + 3 * STEP
+    keys, ids, scratch = allocate(np.float64, (room,)), allocate(np.int64, (room,)), allocate(np.float64, (2 * room,))
+    for i in claimed(tickets):
+        count, worst = 0, np.inf
+        for first in range(0, m, STEP):
+            hits = bits(load_first(matrix, (i, first), STEP, m - first) < worst) if count >= k else -1
+            hits &= ~(-1 << minimum(m - first, STEP))
+            while hits:
+                j, hits = first + lowest_bit(hits), hits & hits - 1
+                keys[count], ids[count], count = at(matrix, (i, j)), j << 32, count + 1
+            if count >= 2 * k + STEP or first + STEP >= m:
+                count, worst = k, keep_least(keys, ids, count, k, scratch)[0]
+        _sort_run(keys, ids, 0, k)
+        for place in range(k):
+            columns[i, place], values[i, place] = at(ids, place) >> 32, at(keys, place)
+
+
 def kth_least(matrix: Array, k: int) -> Array:
     """The k-th least value in each row of a float64 matrix that has no NaN, counting from 1."""
     found = np.empty(len(matrix))
-    pool.run(_kth_least, len(matrix), 5 * matrix.size, matrix, k - 1, found)
+    pool.run(_kth_least, len(matrix), 5 * matrix.size, read_only(matrix), k - 1, found)
     return found
 
 
@@ -73,6 +141,18 @@ def _kth_least(tickets: Array, matrix: Array, k: int, found: Array) -> None:
         for j in range(m):
             values[j] = matrix[i, j]
         found[i] = select(values, m, k, values, queue)[0]
+
+
+def sort_runs(starts: Array, keys: Array, ids: Array) -> None:
+    """Sort by (key, id), in place, between each start and the next. Keys are float64, and the others int64."""
+    pool.run(_sort_runs, pool.blocks(len(starts) - 1, 256), 100 * len(keys), starts, keys, ids)
+
+
+@kernel
+def _sort_runs(tickets: Array, starts: Array, keys: Array, ids: Array) -> None:
+    for block in claimed(tickets):
+        for run in range(block * 256, minimum((block + 1) * 256, len(starts) - 1)):
+            _sort_run(keys, ids, starts[run], starts[run + 1] - starts[run])
 
 
 @inline
@@ -91,8 +171,16 @@ def sift(keys: Array, ids: Array, root: int, size: int, hole: int, key: float, i
 
 
 @inline
-def precedes(key: float, id: int, other_key: float, other_id: int) -> bool:
+def precedes(key: Vector, id: Vector, other_key: Vector, other_id: Vector) -> Vector:
+    """For scalars too."""
     return (key < other_key) | ((key == other_key) & (id < other_id))
+
+
+@inline
+def _sort_run(keys: Array, ids: Array, root: int, size: int) -> None:
+    for hole in range(size // 2 - 1, -1, -1):
+        sift(keys, ids, root, size, hole, keys[root + hole], ids[root + hole])
+    sort_heap(keys, ids, root, size)
 
 
 @inline

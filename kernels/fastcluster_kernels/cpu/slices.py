@@ -1,27 +1,35 @@
 """NumPy on every thread, for the plain passes between kernels. It releases the GIL, and needs no compiling."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from ..arrays import Array
+from ..config import config_context, get_config
 from . import pool
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _SLICE = 1 << 16  # Long enough to dwarf the wait for the GIL, and short enough for temporaries to stay in cache.
 
 
-def each(work: Callable[[Any], Any], items: Sequence[Any], cost: float) -> None:
-    """Call `work` on each item, on as many threads as the cost of it all deserves."""
-    waiting = iter(items)
+def in_threads(work: Callable[[Item], Result], items: Sequence[Item], cost: float) -> list[Result]:
+    """`work` of each item, on as many threads as the cost of it all deserves. Kernels within it then use just one."""
+    if len(items) < 2 or pool.threads_for(cost) == 1:
+        return [work(item) for item in items]
+    waiting, results, backend = iter(range(len(items))), {}, get_config()["backend"]
 
     def take_turns(tickets: Array) -> None:
-        for item in waiting:
-            if tickets[1]:
-                work(item)
+        with config_context(backend=backend, n_threads=1):
+            for i in waiting:
+                if tickets[1]:
+                    results[i] = work(items[i])
 
     pool.run(take_turns, len(items), cost)
+    return [results[i] for i in range(len(items))]
 
 
 def each_slice(work: Callable[..., Any], *arrays: Any) -> None:
@@ -30,7 +38,7 @@ def each_slice(work: Callable[..., Any], *arrays: Any) -> None:
     if n <= _SLICE:
         work(*arrays)
     else:
-        each(lambda start: work(*(array[start : start + _SLICE] for array in arrays)), range(0, n, _SLICE), 8 * n)
+        in_threads(lambda start: work(*(array[start : start + _SLICE] for array in arrays)), range(0, n, _SLICE), 8 * n)
 
 
 def in_slices(function: Callable[..., Array], *arrays: Any) -> Array:
@@ -61,9 +69,9 @@ def sort(values: Array) -> None:
     """Sort in place: halve at the median until every thread has a part."""
     parts, cost = [values], 30 * len(values)
     while len(parts) < pool.threads_for(cost) and len(parts[0]) > _SLICE:
-        each(lambda part: part.partition(len(part) // 2), parts, cost)
+        in_threads(lambda part: part.partition(len(part) // 2), parts, cost)
         parts = [half for part in parts for half in np.split(part, [len(part) // 2])]
-    each(np.ndarray.sort, parts, cost)
+    in_threads(np.ndarray.sort, parts, cost)
 
 
 def filled(n: int, value: float, dtype: DTypeLike) -> Array:

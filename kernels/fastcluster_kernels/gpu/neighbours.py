@@ -93,7 +93,9 @@ class Index:
         cores, pairs, weights = self.spanning_tree(min_samples, alpha)
         return cores, serial.single_linkage(len(self), pairs, weights)
 
-    def window_means(self, centres: Points, bandwidth: float, *, gaussian: bool, moves: int = 1) -> tuple[Array, Array, Array]:
+    def window_means(
+        self, centres: Points, bandwidth: float, *, gaussian: bool, moves: int = 1
+    ) -> tuple[Array, Array, Array]:
         (m, d), gauge = (len(centres), centres.n_features), self.gauge._replace(kind=Kind.sqeuclidean)
         origins, grid = centres.rows.in_float64(), grid_for(bandwidth)
         if grid:

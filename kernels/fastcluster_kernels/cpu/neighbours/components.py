@@ -5,11 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Array
-from .. import pool
-from ..compiler import inline, kernel
-from ..disjoint_sets import find, unite
-from ..pool import claimed
-from ..simd import Vector, at, bits, load, lowest_bit, minimum, recast, splat, store, store_first, where
+from ..compiler import inline
+from ..disjoint_sets import find, roots_of, unite
+from ..simd import Vector, at, bits, load, lowest_bit, recast, splat, store, store_first, where
 from ..slices import counting
 from .spaces import Packet, Space, Tags
 from .tree import ABSENT, COMMON_TAG, MIXED, Tree, summarise
@@ -36,16 +34,8 @@ def components(space: Space, radius: float, members: Array) -> Array:
 
 def tags_of(tree: Tree, parents: Array) -> Tags:
     """Tag each point with the root of its set."""
-    roots = np.empty_like(parents)
-    pool.run(_find_roots, pool.blocks(len(roots), 4096), 5 * len(roots), parents, roots)
+    roots = roots_of(parents)
     return Tags(roots, summarise(tree, roots, COMMON_TAG))
-
-
-@kernel
-def _find_roots(tickets: Array, parents: Array, roots: Array) -> None:
-    for block in claimed(tickets):
-        for i in range(block * 4096, minimum((block + 1) * 4096, len(roots))):
-            roots[i] = find(parents, i) if parents[i] != ABSENT else ABSENT
 
 
 @visitor

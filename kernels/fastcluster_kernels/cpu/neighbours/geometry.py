@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -27,6 +30,11 @@ _SKETCH = 12  # The principal directions that the tree of a screened space holds
 _WORTH_SCREENING = 3e7  # Pairs × features.
 _BLOCK = 8 * SCREENED_LEAF
 
+Part = TypeVar("Part")
+
+# What was built over a data set for other queries, for as long as it lives: by name, its recipe and the thing itself.
+_built: WeakKeyDictionary[Points, dict[str, tuple[Any, Any]]] = WeakKeyDictionary()
+
 
 class Geometry:
     """Builds spaces over a data set, for queries among its own rows or among `others`."""
@@ -34,19 +42,28 @@ class Geometry:
     def __init__(self, points: Points, metric: Metric, others: Points | None, *, direct: bool) -> None:
         self._points, self._metric, d = points, metric, points.n_features
         both = [points] if others is None else [points, others]
+        self._built = {} if others is None else _built.setdefault(points, {})
         self._magnitude = max(each.extremes.greatest for each in both)
         self.gauge = gauge_for(metric, d, self._magnitude)
         # Zero rows have no place on the sphere; only a screened space's direct distances know of them.
         has_zeros = points.spherical and not all(each.rows.factors.all() for each in both)
-        worthwhile = d > _SKETCH and len(points) * len(both[-1]) * d > _WORTH_SCREENING
+        worthwhile = d > _SKETCH and (len(points) * len(both[-1]) * d > _WORTH_SCREENING or "basis" in self._built)
         self._screened = metric.is_euclidean and not direct and (worthwhile or has_zeros)
-        self.basis = _principal_directions(points) if self._screened else np.empty((0, _SKETCH))
+        self.basis = np.empty((0, _SKETCH))
+        if self._screened:
+            self.basis = self._once("basis", None, lambda: _principal_directions(points))
         self.origin = points.origin if self._screened else np.empty(0)
         # How far rounding can move a coordinate of the tree.
         self.blur = 2.0**-46 * d * np.sqrt(d) * points.extremes.greatest if self._screened else 0.0
         self._narrow = any(each.dtype == np.float32 for each in both)
         self._in_bytes: bool | None = None
+        self._whole: Tree | None = None
         self._screens: dict[Points, FloatScreen | ByteScreen] = {}
+
+    def whole_tree(self) -> Tree:
+        """A tree over the data set, which later queries may share."""
+        self._whole = self._once("tree", (self._metric, self._screened), lambda: self.tree(self._points))
+        return self._whole
 
     def tree(self, points: Points, rows: Array | None = None) -> Tree:
         """A tree over all the rows, or over some in ascending order."""
@@ -76,8 +93,20 @@ class Geometry:
             kind = ByteScreen if self._in_bytes else FloatScreen
             self._screens[query_points] = kind.of(_dense(query_points), points.origin, scale)
         screen = self._screens[query_points]
-        panel = encode_rows(rows, tree.order, screen)
+        encode = partial(encode_rows, rows, tree.order, screen)
+        panel = (
+            self._once("panel", (self._metric, self._in_bytes, screen.scale), encode)
+            if tree is self._whole
+            else encode()
+        )
         return ScreenedSpace(tree, self.gauge, asked, rows, panel, _dense(query_points), screen, query_points is points)
+
+    def _once(self, name: str, recipe: Any, make: Callable[[], Part]) -> Part:
+        kept = self._built.get(name)
+        if kept is None or kept[0] != recipe:
+            kept = self._built[name] = recipe, make()
+        part: Part = kept[1]
+        return part
 
 
 def _dense(points: Points) -> DenseRows:

@@ -11,22 +11,26 @@ from ...arrays import Array
 from ...metrics import Metric
 from ...reaches import gaussian_window, grid_for, padded_radius
 from .. import pool
+from ..selection import sort_runs
 from ..serial import Merges, link_tree, number_by_first_row
-from ..slices import counting, filled, gathered, in_slices, scattered
+from ..slices import counting, each_slice, filled, gathered, in_slices, scattered
 from .components import components
 from .gauges import rank_within, to_distances
 from .geometry import Geometry
 from .k_nearest import KNearest
+from .many_nearest import nearest_lists
 from .reachability import reachability_order
 from .spaces import ScreenedSpace, Space
 from .spanning_tree import spanning_tree
 from .tree import ABSENT, LEAST, SUM, Tree, summarise
 from .walk import NO_TAGS, walk
 from .windows import Cover, Vote, WindowMean, keep_apart, sum_nodes
-from .within import Collect, CountPairs, LeastLabel, Weigh, copy_lists, sort_lists
+from .within import Collect, CountPairs, LeastLabel, Weigh, both_ways, copy_lists
 
 if TYPE_CHECKING:
     from ..points import Points
+
+_MIRRORING_PAYS = 12  # Above so many features, measuring a pair again costs more than copying it.
 
 
 class Index:
@@ -38,7 +42,7 @@ class Index:
     def __init__(self, points: Points, metric: Metric, queries: Points | None = None, *, direct: bool = False) -> None:
         self._points, self._metric, self._queries = points, metric, points if queries is None else queries
         self._geometry = Geometry(points, metric, queries, direct=direct)
-        self._tree = self._geometry.tree(points)
+        self._tree = self._geometry.whole_tree()
         self._query_tree = self._tree if queries is None else self._geometry.tree(queries)
         self._everyone = counting(len(self._queries), np.uint32)
         self._last_subset: tuple[Array, Tree] | None = None  # DBSCAN asks about its cores twice.
@@ -52,23 +56,27 @@ class Index:
 
     def nearest(self, k: int) -> tuple[Array, Array]:
         """The row numbers of the k nearest points, nearest first, and their distances."""
-        lists = KNearest.of(len(self._queries), k, kept=k, by_row=True)
+        lists = nearest_lists(len(self._queries), k, kept=k, by_row=True)
         walk(self._space, lists, self._everyone)
-        return np.right_shift(lists.ids, 32, out=lists.ids), to_distances(self._geometry.gauge, lists.keys)
+        each_slice(lambda ids: np.right_shift(ids, 32, out=ids), lists.ids.reshape(-1))
+        return lists.ids, to_distances(self._geometry.gauge, lists.keys)
 
     def kth_distances(self, k: int) -> Array:
         """The distance to the k-th nearest point."""
-        lists = KNearest.of(len(self._queries), k, kept=0, by_row=True)
+        lists = nearest_lists(len(self._queries), k, kept=0, by_row=True)
         walk(self._space, lists, self._everyone)
         return to_distances(self._geometry.gauge, lists.last)
 
     def neighbours(self, radius: float, *, sort: bool) -> tuple[Array, Array, Array]:
         """The points within a radius, as (where each query's list starts, row numbers, distances)."""
         space, rank, m = self._space, self._rank(radius), len(self._queries)
+        one_way = self._queries is self._points and self._points.n_features > _MIRRORING_PAYS
 
         def collect(sizes: Array, positions: Array) -> Collect:
             starts = np.concatenate(([0], np.cumsum(sizes)))
-            lists = Collect(rank, starts, np.zeros(m, np.int64), np.empty(starts[-1], np.int64), np.empty(starts[-1]))
+            lists = Collect(
+                rank, one_way, starts, np.zeros(m, np.int64), np.empty(starts[-1], np.int64), np.empty(starts[-1])
+            )
             walk(space, lists, positions)
             return lists
 
@@ -79,8 +87,9 @@ class Index:
         draft = collect(np.full(m, size), self._everyone)
         lists = collect(draft.counts, self._everyone[draft.counts[self._query_tree.order] > size])
         pool.run(copy_lists, pool.blocks(m, 256), 4 * len(lists.rows), draft, lists)
+        lists = both_ways(lists) if one_way else lists
         if sort:
-            pool.run(sort_lists, pool.blocks(m, 256), 100 * len(lists.rows), lists)
+            sort_runs(lists.starts, lists.ranks, lists.rows)
         return lists.starts, lists.rows, to_distances(self._geometry.gauge, lists.ranks)
 
     def has_weight(self, radius: float, least: float, weights: Array | None) -> Array:
@@ -105,7 +114,9 @@ class Index:
         tree = self._tree_for(members)
         space = self._space if tree is self._tree else self._geometry.space(tree, tree, self._points)
         roots = components(space, self._rank(radius), gathered(members, tree.order))
-        return number_by_first_row(scattered(roots, tree.order, None if tree is self._tree else filled(len(self), ABSENT, np.int32)))
+        return number_by_first_row(
+            scattered(roots, tree.order, None if tree is self._tree else filled(len(self), ABSENT, np.int32))
+        )
 
     def least_labels(self, radius: float, labels: Array, asked: Array | None = None) -> Array:
         """The least label within a radius of each query, or of those `asked`; else -1. Label -1 is none."""
@@ -144,7 +155,9 @@ class Index:
         reachability[ordering], predecessors[ordering] = values, np.where(sources < 0, -1, self._tree.order[sources])
         return ordering, self._by_row(cores), reachability, predecessors
 
-    def window_means(self, centres: Any, bandwidth: float, *, gaussian: bool, moves: int = 1) -> tuple[Array, Array, Array]:
+    def window_means(
+        self, centres: Any, bandwidth: float, *, gaussian: bool, moves: int = 1
+    ) -> tuple[Array, Array, Array]:
         """The mean of a flat or Gaussian window at each of some `Points`, its weight, and whether it holds a point.
 
         Each window may go on to its mean, up to `moves` in all: the results of one move follow those of the last.
@@ -157,7 +170,9 @@ class Index:
         if gaussian:
             nearest = KNearest.of(m, 1, kept=0)
             walk(space, nearest, everyone)
-            window = WindowMean(*gaussian_window(bandwidth, len(self)), grid, nearest.last, np.empty((0, 0)), made, means)
+            window = WindowMean(
+                *gaussian_window(bandwidth, len(self)), grid, nearest.last, np.empty((0, 0)), made, means
+            )
         else:
             window = WindowMean(self._rank(bandwidth), 0.0, grid, np.empty(0), self._node_sums, made, means)
         walk(space, window, everyone, nearest_first=False, repeats=moves)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...arrays import Array
 from ..compiler import inline
-from ..selection import precedes, sift, sort_heap
+from ..selection import precedes
 from ..simd import (
     LANES,
     Vector,
@@ -31,9 +31,8 @@ from .walk import FAR, note, per_query, set_note
 POSITION = 0xFFFFFFFF
 """An id is `row << 32 | position`, so ids order as rows do."""
 
-_NO_ID = 2**63 - 1
+NO_ID = 2**63 - 1
 _STEP = LANES // 2
-_MOST_SORTED = 300
 
 
 class ByRank(NamedTuple):
@@ -87,7 +86,7 @@ class KNearest(NamedTuple):
     A place that stays empty has an infinite key. Results go by row number if `by_row`, else by position.
 
     The notes are a line each of the worst keys, their ids and the ranking's own, then the lists' keys, then their ids.
-    Short lists are kept sorted, a place to a line, after a line that precedes all. Long ones are a heap per lane.
+    Lists are kept sorted, a place to a line, after a line that precedes all.
     """
 
     k: int
@@ -114,21 +113,14 @@ class KNearest(NamedTuple):
         zero, (keys, ids) = space.zero(), self.lists(packet)
         for line in range(self.k + 1):
             store(keys, line * len(zero), zero + (np.inf if line else -1))
-            store(ids, line * len(zero), splat(_NO_ID, zero))
+            store(ids, line * len(zero), splat(NO_ID, zero))
         set_note(packet, 0, zero + np.inf)
         self.ranking.prepare(space, packet, 2)
         store(packet.limits, 0, zero + self.ranking.reach)
 
     @inline
     def wanted(self, space: Space, packet: Packet, node: int, ranks: Vector, lanes: int) -> int:
-        """A node that can at best tie is of use only if it has a lower row number, so duplicates cost little."""
-        best, worst = self.ranking.key_below(packet, 2, ranks), note(packet, 0, ranks)
-        tied = lanes & bits(best >= worst)
-        if tied:
-            lanes &= ~tied | bits(
-                reinterpret(note(packet, 1, ranks), np.int64) > at(space.tree.nodes, (node, FIRST)) << 32
-            )
-        return lanes
+        return useful_lanes(space, packet, node, self.ranking.key_below(packet, 2, ranks), lanes)
 
     @inline
     def take(self, space: Space, packet: Packet, position: int, ranks: Vector, within: Vector) -> None:
@@ -138,19 +130,11 @@ class KNearest(NamedTuple):
         offered, worst_ids = on_stack(np.float64, 1, SCREENED_LANES), recast(packet.notes[1], np.int64)
         store(offered, 0, where(within, self.ranking.key(space, packet, 2, ranks), np.nan))
         while lanes:
-            lane = lowest_bit(lanes)
-            if self.k <= _MOST_SORTED:
-                lane &= -_STEP
-                worst, lanes = self.k * len(ranks) + lane, lanes & ~((1 << _STEP) - 1 << lane)
-                _insert(keys, ids, worst, len(ranks), load(offered, lane, _STEP), id)
-                store(packet.notes, lane, load(keys, worst, _STEP))
-                store(worst_ids, lane, load(ids, worst, _STEP))
-            else:
-                worst, lanes = len(ranks) + lane * self.k, lanes & lanes - 1
-                if precedes(at(offered, lane), id, at(keys, worst), at(ids, worst)):
-                    sift(keys, ids, worst, self.k, 0, at(offered, lane), id)
-                store(packet.notes, lane, load(keys, worst, 1))
-                store(worst_ids, lane, load(ids, worst, 1))
+            lane = lowest_bit(lanes) & -_STEP
+            worst, lanes = self.k * len(ranks) + lane, lanes & ~((1 << _STEP) - 1 << lane)
+            _insert(keys, ids, worst, len(ranks), load(offered, lane, _STEP), id)
+            store(packet.notes, lane, load(keys, worst, _STEP))
+            store(worst_ids, lane, load(ids, worst, _STEP))
         store(packet.limits, 0, self.ranking.limit(space, note(packet, 0, ranks)))
 
     @inline
@@ -158,23 +142,29 @@ class KNearest(NamedTuple):
         (keys, ids), kept, width = self.lists(packet), self.keys.shape[1], len(space.zero())
         for lane in range(count):
             query = at(packet.rows if self.by_row else packet.positions, lane)
-            first, stride = (width + lane, width) if self.k <= _MOST_SORTED else (width + lane * self.k, 1)
             self.last[query] = at(packet.notes, lane)
-            sort_heap(keys, ids, first, self.k if kept and self.k > _MOST_SORTED else 0)
             for place in range(kept):
-                self.keys[query, place], self.ids[query, place] = at(keys, first + place * stride), at(ids, first + place * stride)
+                entry = (place + 1) * width + lane
+                self.keys[query, place], self.ids[query, place] = at(keys, entry), at(ids, entry)
+
+
+@inline
+def useful_lanes(space: Space, packet: Packet, node: int, best: Vector, lanes: int) -> int:
+    """A node that can at best tie is of use only if it has a lower row number, so duplicates cost little."""
+    tied = lanes & bits(best >= note(packet, 0, best))
+    if tied:
+        lanes &= ~tied | bits(reinterpret(note(packet, 1, best), np.int64) > at(space.tree.nodes, (node, FIRST)) << 32)
+    return lanes
 
 
 @inline
 def _insert(keys: Array, ids: Array, last: int, width: int, key: Vector, id: int) -> None:
     """Put an entry in the sorted list of each lane whose key is not NaN. The last ones drop out."""
     own_keys, own_ids = load(keys, last, key), load(ids, last, key)
-    own_ids, own_keys = where((own_keys > key) | ((own_keys == key) & (own_ids > id)), id, own_ids), minimum(key, own_keys)
+    own_ids, own_keys = where(precedes(key, id, own_keys, own_ids), id, own_ids), minimum(key, own_keys)
     for place in range(last, width - 1, -width):
         left_keys, left_ids = load(keys, place - width, key), load(ids, place - width, key)
-        before_left = (left_keys > key) | ((left_keys == key) & (left_ids > id))
+        before_left = precedes(key, id, left_keys, left_ids)
         store(keys, place, maximum(left_keys, own_keys))
         store(ids, place, where(before_left, left_ids, own_ids))
         own_keys, own_ids = minimum(key, left_keys), where(before_left, id, left_ids)
-        if place > 16 * width and not bits(before_left):
-            break

@@ -15,6 +15,7 @@ from ..simd import allocate, at, load, minimum, store
 from ..tile import WIDTH
 from .gauges import rank_within, to_distances
 from .k_nearest import POSITION, ByReachability, KNearest
+from .many_nearest import nearest_lists
 from .spaces import Space, Tags
 from .tree import ABSENT, BEGIN, END, RIGHT
 from .walk import packet_in, packet_lines, search, walk
@@ -48,7 +49,7 @@ def reachability_order(
     Where many points compete for the same targets, refills can take cubic time: past `budget` cycles, this gives up.
     """
     tree, n = space.tree, len(space.tree.order)
-    everyone, nearest = np.arange(n, dtype=np.uint32), KNearest.of(n, min_samples, kept=1)
+    everyone, nearest = np.arange(n, dtype=np.uint32), nearest_lists(n, min_samples, kept=1)
     walk(space, nearest, everyone)
     cores = to_distances(space.gauge, nearest.last)
     cores = np.where(cores > max_eps, np.inf, cores.round(15))

@@ -20,13 +20,21 @@ from ..simd import at, lowest_bit, maximum, minimum, swap_if
 from ..slices import counting, filled, in_slices
 from .components import tags_of
 from .gauges import to_distances
-from .k_nearest import POSITION, KNearest
+from .k_nearest import POSITION
 from .lightest_edge import LIST_USED_UP, NONE, LightestEdge, Offers, send_scouts
+from .many_nearest import nearest_lists
 from .spaces import Space
 from .tree import LEAST, summarise
 from .walk import walk
 
 _BLOCK = 4096
+
+
+class _Lists(NamedTuple):
+    """Each position's nearest neighbours."""
+
+    distances: Array
+    ids: Array
 
 
 class _Queues(NamedTuple):
@@ -54,7 +62,7 @@ class _Forest(NamedTuple):
 
     @inline
     def accept(self, source: int, roots: Array, offers: Offers) -> tuple[int, bool]:
-        """Add a point's offer unless it closes a cycle, which can only be one of equal weights. Returns the root too."""
+        """Returns the root, and whether the offer was added: not if it closes a cycle, which only ties can."""
         target = at(offers.targets, source)
         a, b = find(self.parents, at(roots, source)), find(self.parents, at(roots, target))
         a, b = minimum(a, b), maximum(a, b)
@@ -69,10 +77,14 @@ def spanning_tree(space: Space, min_samples: int, alpha: float) -> tuple[Array, 
     tree, n = space.tree, len(space.tree.order)
     k, everyone = min(n, max(min_samples, space.list_length)), counting(n, np.uint32)
     n_blocks = pool.blocks(n, _BLOCK)
-    lists = KNearest.of(n, k, kept=min(k, 2 * space.list_length))
-    walk(space, lists, everyone)
-    distances = to_distances(space.gauge, lists.keys)
-    cores = to_distances(space.gauge, lists.last) if k == min_samples else in_slices(np.copy, distances[:, min_samples - 1])
+    nearest = nearest_lists(n, k, kept=min(k, 2 * space.list_length))
+    walk(space, nearest, everyone)
+    lists = _Lists(to_distances(space.gauge, nearest.keys), nearest.ids)
+    cores = (
+        to_distances(space.gauge, nearest.last)
+        if k == min_samples
+        else in_slices(np.copy, lists.distances[:, min_samples - 1])
+    )
     floors = np.empty(n)
     pool.run(_set_floors, n_blocks, 10 * n, lists, cores, alpha, floors)
     offers = Offers(np.empty(n + 1), filled(n, NONE, np.int32), floors, np.zeros(n), filled(n, n, np.int32))
@@ -82,7 +94,9 @@ def spanning_tree(space: Space, min_samples: int, alpha: float) -> tuple[Array, 
     queues, n_edges, largest = _Queues(np.empty(n, np.uint32), np.empty(n_blocks, np.int64)), 0, 0
 
     def over(kernel: Callable[..., None], positions: Array, *args: Any) -> None:
-        pool.run(kernel, pool.blocks(len(positions), _BLOCK), 10 * len(positions), positions, tags.points, offers, *args)
+        pool.run(
+            kernel, pool.blocks(len(positions), _BLOCK), 10 * len(positions), positions, tags.points, offers, *args
+        )
 
     def doubtful(positions: Array) -> Array:
         over(_find_doubtful, positions, largest, queues)
@@ -105,16 +119,16 @@ def spanning_tree(space: Space, min_samples: int, alpha: float) -> tuple[Array, 
 
 
 @kernel
-def _set_floors(tickets: Array, lists: KNearest, cores: Array, alpha: float, floors: Array) -> None:
+def _set_floors(tickets: Array, lists: _Lists, cores: Array, alpha: float, floors: Array) -> None:
     """A duplicate leaves the search to its first row."""
     for block in claimed(tickets):
         for p in range(block * _BLOCK, minimum((block + 1) * _BLOCK, len(floors))):
-            floor = maximum(at(cores, p), at(lists.keys, (p, lists.keys.shape[1] - 1)) / alpha)
+            floor = maximum(at(cores, p), at(lists.distances, (p, lists.distances.shape[1] - 1)) / alpha)
             floors[p] = floor if at(lists.ids, (p, 0)) & POSITION == p else np.inf
 
 
 @kernel
-def _offer_from_lists(tickets: Array, lists: KNearest, cores: Array, alpha: float, roots: Array, offers: Offers) -> None:
+def _offer_from_lists(tickets: Array, lists: _Lists, cores: Array, alpha: float, roots: Array, offers: Offers) -> None:
     for block in claimed(tickets):
         for p in range(block * _BLOCK, minimum((block + 1) * _BLOCK, len(roots))):
             target, root = at(offers.targets, p), at(roots, p)
@@ -122,9 +136,9 @@ def _offer_from_lists(tickets: Array, lists: KNearest, cores: Array, alpha: floa
                 continue
             if target == NONE or at(roots, target) == root:
                 best, target = np.inf, LIST_USED_UP
-                for place in range(lists.keys.shape[1]):
+                for place in range(lists.distances.shape[1]):
                     other = at(lists.ids, (p, place)) & POSITION
-                    least = maximum(at(cores, p), at(lists.keys, (p, place)) / alpha)
+                    least = maximum(at(cores, p), at(lists.distances, (p, place)) / alpha)
                     weight = maximum(least, at(cores, other)) if at(roots, other) != root else np.inf
                     best, target = minimum(weight, best), other if weight < best else target
                     if best <= least:
@@ -149,7 +163,9 @@ def _put_all_forward(tickets: Array, positions: Array, roots: Array, offers: Off
 
 
 @kernel
-def _find_doubtful(tickets: Array, positions: Array, roots: Array, offers: Offers, largest: int, queues: _Queues) -> None:
+def _find_doubtful(
+    tickets: Array, positions: Array, roots: Array, offers: Offers, largest: int, queues: _Queues
+) -> None:
     """Queue the points that might beat their component's best offer, and set the bounds."""
     for block in claimed(tickets):
         end = block * _BLOCK
@@ -160,10 +176,16 @@ def _find_doubtful(tickets: Array, positions: Array, roots: Array, offers: Offer
                 best = at(offers.weights, at(offers.best_sources, at(roots, p)))
                 doubts |= ((at(offers.floors, p) < best) & (at(roots, p) != largest)) << i
             while doubts:
-                queues.positions[end], end, doubts = at(positions, first + lowest_bit(doubts)), end + 1, doubts & doubts - 1
+                queues.positions[end], end, doubts = (
+                    at(positions, first + lowest_bit(doubts)),
+                    end + 1,
+                    doubts & doubts - 1,
+                )
         for i in range(block * _BLOCK, end):
             root = at(roots, at(queues.positions, i))
-            if at(offers.bounds, root) != at(offers.weights, at(offers.best_sources, root)):  # Else threads would contend.
+            if at(offers.bounds, root) != at(
+                offers.weights, at(offers.best_sources, root)
+            ):  # Else threads would contend.
                 offers.bounds[root] = at(offers.weights, at(offers.best_sources, root))
         queues.ends[block] = end
 
@@ -205,7 +227,9 @@ def _merge_within_blocks(
 
 
 @kernel
-def _merge_across_blocks(sources: Array, roots: Array, largest: int, offers: Offers, forest: _Forest) -> tuple[int, int]:
+def _merge_across_blocks(
+    sources: Array, roots: Array, largest: int, offers: Offers, forest: _Forest
+) -> tuple[int, int]:
     """Returns the edges added, and the root of the largest component."""
     n_edges = 0
     for i in range(len(sources)):

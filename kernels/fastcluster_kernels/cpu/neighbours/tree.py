@@ -15,7 +15,22 @@ from ..compiler import inline, kernel
 from ..pool import claimed
 from ..queues import STEP, enqueue
 from ..selection import select
-from ..simd import at, bits, greatest, least, load, lookup, mask_of, maximum, minimum, recast, splat, store, store_first, where
+from ..simd import (
+    at,
+    bits,
+    greatest,
+    least,
+    load,
+    lookup,
+    mask_of,
+    maximum,
+    minimum,
+    recast,
+    splat,
+    store,
+    store_first,
+    where,
+)
 from ..slices import counting, each_slice
 
 # The columns of `Tree.nodes`. RIGHT is 0 in a leaf. FIRST is the least row number in the node.
@@ -167,7 +182,9 @@ def _copy(source: Array, target: Array, size: int) -> None:
 def summarise(tree: Tree, values: Array, how: int) -> Array:
     """Per node, the SUM, the LEAST or the COMMON_TAG of a value per position."""
     summary, cost = np.empty(len(tree.nodes), values.dtype), 4 * len(values)
-    *crown, subtrees = (level for level, _, _ in _levels(tree.nodes, max(_SUBTREE, len(values) // (4 * pool.threads_for(cost)))))
+    *crown, subtrees = (
+        level for level, _, _ in _levels(tree.nodes, max(_SUBTREE, len(values) // (4 * pool.threads_for(cost))))
+    )
     pool.run(_summarise, len(subtrees), cost, tree.nodes, subtrees, True, values, how, summary)
     upwards = np.concatenate([subtrees[:0], *crown[::-1]])
     pool.run(_summarise, len(upwards), 0, tree.nodes, upwards, False, values, how, summary)
@@ -175,7 +192,9 @@ def summarise(tree: Tree, values: Array, how: int) -> Array:
 
 
 @kernel
-def _summarise(tickets: Array, nodes: Array, level: Array, whole: bool, values: Array, how: int, summary: Array) -> None:
+def _summarise(
+    tickets: Array, nodes: Array, level: Array, whole: bool, values: Array, how: int, summary: Array
+) -> None:
     for task in claimed(tickets):
         top = last = at(level, task)
         while whole and nodes[last, RIGHT]:

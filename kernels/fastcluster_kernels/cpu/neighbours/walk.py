@@ -92,16 +92,26 @@ def walk(
     nearest_first: bool = True,
     repeats: int = 1,
 ) -> None:
-    """Take the queries at these ascending positions through the tree. With `own_tags`, each skips points tagged as it is.
+    """Take the queries at these ascending positions through the tree.
 
-    `repeats` is for a visitor that moves its queries.
+    With `own_tags`, each skips points tagged as it is. `repeats` is for a visitor that moves its queries.
     """
     # How much the tree will prune is unknown, so blocks are sized for the worst.
     worst = len(space.tree.order) * space.pair_cost * repeats
     size = space.lanes * max(1, min(16, len(positions) // (32 * space.lanes), int(2e8 / worst / space.lanes)))
     cost = len(positions) * (300 + worst)
     pool.run(
-        _walk, pool.blocks(len(positions), size), cost, space, visitor, positions, size, tags, own_tags, nearest_first, repeats
+        _walk,
+        pool.blocks(len(positions), size),
+        cost,
+        space,
+        visitor,
+        positions,
+        size,
+        tags,
+        own_tags,
+        nearest_first,
+        repeats,
     )
 
 
@@ -124,7 +134,15 @@ def _walk(
         end = minimum((block + 1) * size, len(positions))
         for start in range(block * size, end, lanes):
             for _ in range(repeats):
-                search(space, visitor, packet, positions[start : minimum(start + lanes, end)], tags, own_tags, nearest_first)
+                search(
+                    space,
+                    visitor,
+                    packet,
+                    positions[start : minimum(start + lanes, end)],
+                    tags,
+                    own_tags,
+                    nearest_first,
+                )
 
 
 @inline
@@ -176,7 +194,9 @@ def search(
         depth -= 1
         node, limits = at(stack, (depth, 0)), load(packet.limits, 0, zero)
         lanes = at(stack, (depth, 1)) & bits(limits >= at(floors, depth))
-        is_outside = (at(nodes, (node, END)) <= at(packet.window, 0)) | (at(nodes, (node, BEGIN)) >= at(packet.window, 1))
+        is_outside = (at(nodes, (node, END)) <= at(packet.window, 0)) | (
+            at(nodes, (node, BEGIN)) >= at(packet.window, 1)
+        )
         if is_outside | (lanes == 0):
             continue
         if len(tags.nodes):
@@ -222,7 +242,11 @@ def _descend(space: Space, packet: Packet, lanes: int, nearest_first: bool, stac
     reach, near = greatest(load(packet.limits, 0, zero)), 0
     while nearest_first & (reach >= 0) & (at(nodes, (node, RIGHT)) > 0):
         right, axis = at(nodes, (node, RIGHT)), at(nodes, (node, AXIS))
-        x, high, low = load(packet.columns, (axis, 0), zero), at(boxes, (node + 1, axis, 1)), at(boxes, (right, axis, 0))
+        x, high, low = (
+            load(packet.columns, (axis, 0), zero),
+            at(boxes, (node + 1, axis, 1)),
+            at(boxes, (right, axis, 0)),
+        )
         beyond = at(packet.columns, (axis, 0)) > high
         gap = maximum(least(x * (1.0 if beyond else -1.0)) - (high if beyond else -low), 0.0)
         floor = least(space.gauge.step(splat(0.0, 1), splat(gap, 1), 0.0)) * (1 - 2.0**-36)

@@ -6,7 +6,24 @@ import numpy as np
 
 from ...arrays import Array
 from ..compiler import inline, kernel
-from ..simd import Vector, absolute, allocate, at, bits, fma, load, lowest_bit, mask_of, maximum, minimum, rint, splat, store, total, where
+from ..simd import (
+    Vector,
+    absolute,
+    allocate,
+    at,
+    bits,
+    fma,
+    load,
+    lowest_bit,
+    mask_of,
+    maximum,
+    minimum,
+    rint,
+    splat,
+    store,
+    total,
+    where,
+)
 from ..simd.functions import exponential
 from ..tile import WIDTH
 from .spaces import Packet, Space, Tags
@@ -49,14 +66,19 @@ class WindowMean(NamedTuple):
             set_note(packet, line, zero)
         for j in range(d):
             x = load(packet.columns, (j, 0), zero)
-            set_note(packet, 2 * d + 2 + j, where(absolute(x) < self.grid * 2.0**52, rint(x / self.grid) * self.grid, x))
+            set_note(
+                packet, 2 * d + 2 + j, where(absolute(x) < self.grid * 2.0**52, rint(x / self.grid) * self.grid, x)
+            )
         set_note(packet, 3 * d + 2, per_query(self.nearest, 0, packet, zero) if self.decay else zero)
         store(packet.limits, 0, minimum(note(packet, 3 * d + 2, zero) + self.radius, FAR))
 
     @inline
     def wanted(self, space: Space, packet: Packet, node: int, ranks: Vector, lanes: int) -> int:
         whole = 0 if self.decay else lanes & bits(space.farthest_in(packet, node) <= self.radius)
-        begin, size = at(space.tree.nodes, (node, BEGIN)), at(space.tree.nodes, (node, END)) - at(space.tree.nodes, (node, BEGIN))
+        begin, size = (
+            at(space.tree.nodes, (node, BEGIN)),
+            at(space.tree.nodes, (node, END)) - at(space.tree.nodes, (node, BEGIN)),
+        )
         if whole:
             d, taken = len(packet.columns), where(mask_of(whole, ranks), 1, space.zero())
             for j in range(d):

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Array
+from .. import pool
 from ..compiler import inline, kernel
 from ..pool import claimed
 from ..rows import factor_of
-from ..selection import sift, sort_heap
 from ..simd import (
     Vector,
     add_atomically,
@@ -121,9 +121,13 @@ class LeastLabel(NamedTuple):
 
 @visitor
 class Collect(NamedTuple):
-    """Counts each row's neighbours, and lists as many as fit between `starts[row]` and `starts[row + 1]`."""
+    """Counts each row's neighbours, and lists as many as fit between `starts[row]` and `starts[row + 1]`.
+
+    With `one_way`, each pair is met once: at its earlier position.
+    """
 
     radius: float
+    one_way: bool
     starts: Array
     counts: Array
     rows: Array
@@ -142,11 +146,14 @@ class Collect(NamedTuple):
                 self.starts[at(packet.rows, lane) + 1],
             )
         store(packet.limits, 0, space.zero() + self.radius)
+        packet.window[0] = at(packet.positions, 0) if self.one_way else 0
 
     @inline
     def take(self, space: Space, packet: Packet, position: int, ranks: Vector, within: Vector) -> None:
         places, row = recast(packet.notes[1:], np.int64), at(space.tree.order, position)
         cursors = load(places, 0, ranks)
+        if self.one_way:
+            within &= load(packet.positions, 0, ranks) <= position
         lanes = bits(within & (cursors < load(places, len(ranks), ranks)))
         set_note(packet, 0, ranks)
         while lanes:
@@ -172,11 +179,25 @@ def copy_lists(tickets: Array, source: Collect, target: Collect) -> None:
                 target.ranks[place + entry] = at(source.ranks, start + entry)
 
 
+def both_ways(lists: Collect) -> Collect:
+    """From lists that hold each pair once, those that hold it at both ends."""
+    n, cost = len(lists.counts), 20 * len(lists.rows)
+    starts = np.concatenate(([0], np.cumsum(lists.counts + np.bincount(lists.rows, minlength=n) - 1)))
+    whole = Collect(
+        lists.radius, False, starts, starts[:-1] + lists.counts, np.empty(starts[-1], np.int64), np.empty(starts[-1])
+    )
+    pool.run(copy_lists, pool.blocks(n, 256), cost, lists, whole)
+    pool.run(_mirror, pool.threads_for(cost), cost, lists, pool.blocks(n, pool.threads_for(cost)), whole)
+    return whole
+
+
 @kernel
-def sort_lists(tickets: Array, lists: Collect) -> None:
-    for block in claimed(tickets):
-        for row in range(block * 256, minimum((block + 1) * 256, len(lists.counts))):
-            start, size = lists.starts[row], lists.starts[row + 1] - lists.starts[row]
-            for hole in range(size // 2 - 1, -1, -1):
-                sift(lists.ranks, lists.rows, start, size, hole, lists.ranks[start + hole], lists.rows[start + hole])
-            sort_heap(lists.ranks, lists.rows, start, size)
+def _mirror(tickets: Array, lists: Collect, length: int, whole: Collect) -> None:
+    """A task appends to the lists of one range of rows. Their `counts` say where."""
+    for task in claimed(tickets):
+        for row in range(len(lists.counts)):
+            for entry in range(at(lists.starts, row), at(lists.starts, row + 1)):
+                other = at(lists.rows, entry)
+                if (task * length <= other) & (other < (task + 1) * length) & (other != row):
+                    place = at(whole.counts, other)
+                    whole.rows[place], whole.ranks[place], whole.counts[other] = row, at(lists.ranks, entry), place + 1

@@ -48,7 +48,9 @@ class _Sets(NamedTuple):
         n = len(nodes)
         tops = filled(2 * n, 1, np.uint32).reshape(n, 2)
         each_slice(np.copyto, tops[:, 0], nodes.view(np.uint32))
-        return cls(counting(n, np.int32), tops, Merges(np.empty((n - 1, 2), np.int64), heights, np.empty(n - 1, np.int64)))
+        return cls(
+            counting(n, np.int32), tops, Merges(np.empty((n - 1, 2), np.int64), heights, np.empty(n - 1, np.int64))
+        )
 
     @inline
     def fetch(self, pairs: Array, near: int, far: int) -> None:

@@ -1,0 +1,136 @@
+"""The k nearest points where k is large, in time that is linear in k but for the final sort."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Array
+from ..compiler import inline
+from ..queues import STEP
+from ..selection import keep_least, precedes
+from ..simd import LANES, Vector, at, bits, load, lowest_bit, maximum, minimum, recast, reinterpret, splat, store, where
+from .k_nearest import NO_ID, KNearest, useful_lanes
+from .spaces import Packet, Space
+from .walk import FAR, note, set_note
+
+_MOST_SORTED = 32
+_GROUP = LANES // 2  # The lanes that are sorted together.
+
+
+def nearest_lists(n: int, k: int, *, kept: int, by_row: bool = False) -> "KNearest | ManyNearest":
+    """The visitor that finds the k nearest of n queries sooner."""
+    lists = KNearest.of(n, k, kept=kept, by_row=by_row)
+    return lists if k <= _MOST_SORTED else ManyNearest(lists.k, *lists[2:])
+
+
+class ManyNearest(NamedTuple):
+    """As `KNearest`, by rank. Each lane heaps up 2k candidates, and then selects the better half.
+
+    The notes are a line each of the worst keys, their ids, the counts and the latest ranks; then each lane's keys;
+    then their ids; then scratch.
+    """
+
+    k: int
+    by_row: bool
+    keys: Array
+    ids: Array
+    last: Array
+
+    @inline
+    def note_lines(self) -> int:
+        return 4 + 5 * self.k + STEP
+
+    @inline
+    def lists(self, packet: Packet) -> tuple[Array, Array]:
+        return recast(packet.notes[4:], np.float64), recast(packet.notes[4 + 2 * self.k :], np.int64)
+
+    @inline
+    def begin(self, space: Space, packet: Packet) -> None:
+        set_note(packet, 0, space.zero() + np.inf)
+        store(recast(packet.notes[1], np.int64), 0, splat(NO_ID, space.zero()))
+        set_note(packet, 2, space.zero())
+        store(packet.limits, 0, space.zero() + FAR)
+
+    @inline
+    def wanted(self, space: Space, packet: Packet, node: int, ranks: Vector, lanes: int) -> int:
+        return useful_lanes(space, packet, node, ranks, lanes)
+
+    @inline
+    def take(self, space: Space, packet: Packet, position: int, ranks: Vector, within: Vector) -> None:
+        (keys, ids), id = self.lists(packet), at(space.tree.order, position) << 32 | position
+        counts, worst_ids = recast(packet.notes[2], np.int64), reinterpret(note(packet, 1, ranks), np.int64)
+        taken = within & precedes(ranks, id, note(packet, 0, ranks), worst_ids)
+        lanes, after = bits(taken), load(counts, 0, ranks) + where(taken, splat(1, ranks), 0)
+        set_note(packet, 3, ranks)
+        while lanes:
+            lane, lanes = lowest_bit(lanes), lanes & lanes - 1
+            place = 2 * self.k * lane + at(counts, lane)
+            keys[place], ids[place] = at(packet.notes, (3, lane)), id
+        store(counts, 0, after)
+        full = bits(after == 2 * self.k)
+        while full:
+            lane, full = lowest_bit(full), full & full - 1
+            self.trim(packet, lane, self.k)
+
+    @inline
+    def trim(self, packet: Packet, lane: int, k: int) -> None:
+        (keys, ids), first, counts = self.lists(packet), 2 * self.k * lane, recast(packet.notes[2], np.int64)
+        key, id = keep_least(
+            keys[first:], ids[first:], counts[lane], k, recast(packet.notes[4 + 4 * self.k :], np.float64)
+        )
+        packet.notes[0, lane], recast(packet.notes[1], np.int64)[lane] = key, id
+        packet.limits[lane], counts[lane] = key, k
+
+    @inline
+    def end(self, space: Space, packet: Packet, count: int) -> None:
+        (keys, ids), kept, queries = (
+            self.lists(packet),
+            self.keys.shape[1],
+            packet.rows if self.by_row else packet.positions,
+        )
+        lined_keys = recast(packet.notes[4 + 4 * self.k :], np.float64)
+        lined_ids = recast(lined_keys[kept * _GROUP :], np.int64)
+        for lane in range(count):
+            self.trim(packet, lane, self.k)
+            self.last[at(queries, lane)] = at(packet.notes, lane)
+            if 0 < kept < self.k:
+                self.trim(packet, lane, kept)
+        for first in range(0, count, _GROUP):
+            for lane in range(first, minimum(first + _GROUP, count)):
+                for place in range(kept):
+                    source, target = 2 * self.k * lane + place, place * _GROUP + lane - first
+                    lined_keys[target], lined_ids[target] = at(keys, source), at(ids, source)
+            _sort_lanes(lined_keys, lined_ids, kept)
+            for lane in range(first, minimum(first + _GROUP, count)):
+                for place in range(kept):
+                    source, query = place * _GROUP + lane - first, at(queries, lane)
+                    self.keys[query, place], self.ids[query, place] = at(lined_keys, source), at(lined_ids, source)
+
+
+@inline
+def _sort_lanes(keys: Array, ids: Array, length: int) -> None:
+    """Batcher's merge exchange (1968), whose steps are the same whatever a lane holds."""
+    top = 1
+    while 2 * top < length:
+        top *= 2
+    bit = top
+    while bit:
+        stage, phase, distance = top, 0, bit
+        while stage >= bit:
+            i = phase
+            while i < length - distance:
+                a, b = i * _GROUP, (i + distance) * _GROUP
+                key, id, other_key, other_id = (
+                    load(keys, a, _GROUP),
+                    load(ids, a, _GROUP),
+                    load(keys, b, _GROUP),
+                    load(ids, b, _GROUP),
+                )
+                stays = precedes(key, id, other_key, other_id)
+                store(keys, a, minimum(key, other_key))
+                store(keys, b, maximum(key, other_key))
+                store(ids, a, where(stays, id, other_id))
+                store(ids, b, where(stays, other_id, id))
+                i = (i | bit) + 1 & ~bit | phase  # The next place that has this bit as the phase has it.
+            stage, phase, distance = stage // 2, bit, stage - bit
+        bit //= 2
