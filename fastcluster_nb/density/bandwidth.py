@@ -8,7 +8,7 @@ from sklearn.utils import check_random_state
 from fastcluster_kernels.arrays import Array, Matrix
 from fastcluster_kernels.density import in_slices, serial
 from fastcluster_kernels.dispatch import at_most_threads, follows_data, on_cpu, resident
-from fastcluster_kernels.placement import on_device, take_rows, to_host
+from fastcluster_kernels.placement import take_rows, to_host
 
 from ..neighbourhoods import Measure
 from ..validation import check_integer, check_jobs, check_non_negative, check_number, float_rows
@@ -33,10 +33,9 @@ def estimate_bandwidth(
     X = float_rows(X, sparse=False)
     if n_samples is not None:
         X = take_rows(X, check_random_state(random_state).permutation(len(X))[:n_samples])
-    X, k, euclidean = resident(X), max(1, int(len(X) * quantile)), Measure("euclidean", {})
     with at_most_threads(n_jobs):
-        around = euclidean.neighbourhoods(X) if k * k < 4 * len(X) or on_device(X) else euclidean.listed(X)
-        return np.float64(to_host(around.kth_distances(k).mean()))
+        around = Measure("euclidean", {}).neighbourhoods(resident(X))
+        return np.float64(to_host(around.kth_distances(max(1, int(len(X) * quantile))).mean()))
 
 
 @on_cpu

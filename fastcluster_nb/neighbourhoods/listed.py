@@ -28,7 +28,7 @@ class Listed(ABC):
 
     @abstractmethod
     def pairs(self, radius: float, asked: Array | None = None) -> Iterator[tuple[Array, Array]]:
-        """Blocks of (query, point) within a radius, for all queries or those where `asked` holds."""
+        """Blocks of (query, point) within a radius, for all queries or at least those where `asked` holds."""
 
     @abstractmethod
     def row(self, query: int) -> tuple[Array | slice, Array]:
@@ -55,7 +55,7 @@ class Listed(ABC):
     def components(self, radius: float, members: Array) -> Array:
         sets = np.arange(len(self))
         for a, b in self.pairs(radius, members):
-            sets = joined(sets, a, np.where(members[b], b, a))
+            sets = joined(sets, a, np.where(members[a] & members[b], b, a))
         return serial.number_by_first_row(np.where(members, sets, -1))
 
     def least_labels(self, radius: float, labels: Array, asked: Array | None = None) -> Array:
@@ -140,8 +140,7 @@ class Blocks(Listed):
             return some[rows], places - rows * len(self)
 
         if self._near and self._near[0] == radius:
-            _, queries, points = self._near
-            yield (queries, points) if asked is None else (queries[asked[queries]], points[asked[queries]])
+            yield self._near[1:]
             return
         kept, count = [], 0
         for found in self._over_blocks(near, None if asked is None else np.flatnonzero(asked)):
@@ -221,8 +220,6 @@ class Graph(Listed):
 
     def pairs(self, radius: float, asked: Array | None = None) -> Iterator[tuple[Array, Array]]:
         near = self._distances <= radius
-        if asked is not None:
-            near &= asked.repeat(np.diff(self._starts))
         yield self._queries[near], self._points[near]
 
     def row(self, query: int) -> tuple[Array | slice, Array]:

@@ -29,7 +29,7 @@ def test_the_cases_take_the_paths_that_they_name():
 @every_case
 def test_knn(kind, path, metric):
     X, D = case(kind, path, metric)
-    for k in (1, 9, 70 if metric == "euclidean" else 30):
+    for k in (1, 9, 33, 200) if metric == "euclidean" else (1, 9, 30):
         indices, distances = knn(X, k, metric=metric, p=3)
         np.testing.assert_allclose(distances, np.sort(D, axis=1)[:, :k], rtol=1e-12, atol=1e-28)
         assert np.array_equal(indices, np.argsort(D, axis=1, kind="stable")[:, :k])
@@ -62,6 +62,12 @@ def test_a_deep_tree_agrees_with_scipy():
     found = knn(X, 4)
     assert np.array_equal(found.indices, indices)
     np.testing.assert_allclose(found.distances, distances, rtol=1e-12)
+
+
+@pytest.mark.parametrize(("kind", "k"), [("blobs", 33), ("lattice", 64), ("duplicates", 77)])
+def test_many_neighbours_from_the_tree(kind, k):
+    X = sample(kind, 3001, 3)
+    assert np.array_equal(knn(X, k, X[:333]).indices, naive.distances(X[:333], X).argsort(kind="stable")[:, :k])
 
 
 @pytest.mark.parametrize("n", [1, 2, 15, 16, 17, 33, 65])

@@ -53,6 +53,7 @@ def in_slices(function: Callable[..., Array], *arrays: Any) -> Array:
 
 def gathered(values: Array, places: Array) -> Array:
     """`values[places]`, for places that are in range."""
+    values = np.ascontiguousarray(values)  # Else each slice would copy them.
     result = np.empty((*places.shape, *values.shape[1:]), values.dtype)
     each_slice(lambda out, some: values.take(some, axis=0, out=out, mode="wrap"), result, places)
     return result

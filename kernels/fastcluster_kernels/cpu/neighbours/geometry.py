@@ -122,12 +122,12 @@ def _place_on_sphere(angles: Array, x: Array, y: Array, z: Array) -> None:
 
 def _principal_directions(points: Points) -> Array:
     """Orthonormal columns, near those of most variance. Any would be right: projecting never lengthens a distance."""
-    sample = points.dense(np.arange(0, len(points), len(points) // 256 + 1)) - points.origin
-    sample /= (
-        np.abs(sample).max(axis=1, keepdims=True).clip(np.median(np.abs(sample).max(axis=1)) or 1)
-    )  # Tame outliers.
+    size = min(max(len(points) ** 2 // 40_000, 2 * _SKETCH), 256)  # So that this costs little beside the search.
+    sample = points.dense(np.arange(0, len(points), len(points) // size + 1)) - points.origin
+    peaks = np.abs(sample).max(axis=1, keepdims=True)
+    sample /= peaks.clip(np.median(peaks) or 1)  # Tame outliers.
     basis = np.random.default_rng(0).normal(size=(points.n_features, min(_SKETCH, points.n_features)))
-    for _ in range(4):  # einsum keeps BLAS threads from spinning beside ours.
+    for _ in range(2 if size < 256 else 4):  # einsum keeps BLAS threads from spinning beside ours.
         heights = np.einsum("ij,kj->ki", sample, np.ascontiguousarray(basis.T))
         basis = np.linalg.qr(np.einsum("ki,ij->kj", heights, sample).T)[0]
     return np.ascontiguousarray(np.pad(basis, [(0, 0), (0, _SKETCH - basis.shape[1])]))
@@ -138,7 +138,10 @@ def _bytes_pay(points: Points, tree: Tree, n_queries: int) -> bool:
     n, d = len(tree.order), points.n_features
     if not host.BYTE_PRODUCTS or d < (64 if PAIRED else 32) or min(n, n_queries) < 4 * SCREENED_LEAF:
         return False
-    starts = np.unique(np.linspace(0, n // SCREENED_LEAF - 1, 16).astype(int)) * SCREENED_LEAF
+    starts = (
+        np.unique(np.linspace(0, n // SCREENED_LEAF - 1, min(16, n // (8 * SCREENED_LEAF) + 1)).astype(int))
+        * SCREENED_LEAF
+    )
     leaves = points.dense(tree.order[starts[:, None] + np.arange(SCREENED_LEAF)].ravel()).reshape(len(starts), -1, d)
     squares = np.square(leaves[:, 1:] - leaves[:, :1]).sum(axis=2)
     spread = np.median(squares, axis=1) - squares.min(axis=1)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -11,14 +12,17 @@ from ...arrays import Array
 from ...metrics import Metric
 from ...reaches import gaussian_window, grid_for, padded_radius
 from .. import pool
-from ..selection import sort_runs
+from ..pairwise import pairwise
+from ..points import Points
+from ..selection import k_least, kth_least, sort_runs
 from ..serial import Merges, link_tree, number_by_first_row
-from ..slices import counting, each_slice, filled, gathered, in_slices, scattered
+from ..slices import counting, each_slice, filled, gathered, in_slices, in_threads, scattered
+from ..tile import DEPTH
 from .components import components
 from .gauges import rank_within, to_distances
 from .geometry import Geometry
 from .k_nearest import KNearest
-from .many_nearest import nearest_lists
+from .many_nearest import MOST_SORTED, nearest_lists
 from .reachability import reachability_order
 from .spaces import ScreenedSpace, Space
 from .spanning_tree import spanning_tree
@@ -27,9 +31,9 @@ from .walk import NO_TAGS, walk
 from .windows import Cover, Vote, WindowMean, keep_apart, sum_nodes
 from .within import Collect, CountPairs, LeastLabel, Weigh, both_ways, copy_lists
 
-if TYPE_CHECKING:
-    from ..points import Points
+Result = TypeVar("Result")
 
+_BLOCK = 1 << 19  # The distances that a thread takes at a time.
 _MIRRORING_PAYS = 12  # Above so many features, measuring a pair again costs more than copying it.
 
 
@@ -41,9 +45,7 @@ class Index:
 
     def __init__(self, points: Points, metric: Metric, queries: Points | None = None, *, direct: bool = False) -> None:
         self._points, self._metric, self._queries = points, metric, points if queries is None else queries
-        self._geometry = Geometry(points, metric, queries, direct=direct)
-        self._tree = self._geometry.whole_tree()
-        self._query_tree = self._tree if queries is None else self._geometry.tree(queries)
+        self._others, self._direct = queries, direct
         self._everyone = counting(len(self._queries), np.uint32)
         self._last_subset: tuple[Array, Tree] | None = None  # DBSCAN asks about its cores twice.
 
@@ -51,11 +53,26 @@ class Index:
         return len(self._points)
 
     @cached_property
+    def _geometry(self) -> Geometry:
+        return Geometry(self._points, self._metric, self._others, direct=self._direct)
+
+    @cached_property
+    def _tree(self) -> Tree:
+        return self._geometry.whole_tree()
+
+    @cached_property
+    def _query_tree(self) -> Tree:
+        return self._tree if self._others is None else self._geometry.tree(self._others)
+
+    @cached_property
     def _space(self) -> Space:
         return self._geometry.space(self._tree, self._query_tree, self._queries)
 
     def nearest(self, k: int) -> tuple[Array, Array]:
         """The row numbers of the k nearest points, nearest first, and their distances."""
+        if self._every_distance_pays(k):
+            rows, distances = zip(*self._over_every_distance(lambda block: k_least(block, k)), strict=True)
+            return np.concatenate(rows), np.concatenate(distances)
         lists = nearest_lists(len(self._queries), k, kept=k, by_row=True)
         walk(self._space, lists, self._everyone)
         each_slice(lambda ids: np.right_shift(ids, 32, out=ids), lists.ids.reshape(-1))
@@ -63,6 +80,8 @@ class Index:
 
     def kth_distances(self, k: int) -> Array:
         """The distance to the k-th nearest point."""
+        if self._every_distance_pays(k):
+            return np.concatenate(self._over_every_distance(lambda block: kth_least(block, k)))
         lists = nearest_lists(len(self._queries), k, kept=0, by_row=True)
         walk(self._space, lists, self._everyone)
         return to_distances(self._geometry.gauge, lists.last)
@@ -211,6 +230,25 @@ class Index:
 
     def _rank(self, radius: float) -> float:
         return rank_within(self._geometry.gauge, padded_radius(radius, self._metric))
+
+    def _every_distance_pays(self, k: int) -> bool:
+        """Whether k is so large a share of the points that a search would cost more than tiles of all pairs."""
+        n, d = len(self), self._points.n_features
+        return (
+            self._metric.name in ("euclidean", "sqeuclidean")
+            and k > MOST_SORTED
+            and k * (200 + 4 * d) > n * (5 + d / 5)
+        )
+
+    def _over_every_distance(self, work: Callable[[Array], Result]) -> list[Result]:
+        queries, height = self._queries, max(DEPTH, min(_BLOCK // len(self), 1 + len(self._queries) // 8))
+
+        def of_block(first: int) -> Result:
+            some = queries.dense(np.arange(first, min(first + height, len(queries))))
+            return work(pairwise(Points.of(some, None, queries.extremes, spherical=False), self._points, self._metric))
+
+        cost = len(queries) * len(self) * (5 + queries.n_features / 5)
+        return in_threads(of_block, range(0, len(queries), height), cost)
 
     def _pairs_are_rare(self, radius: float, least: float) -> bool:
         """Whether a sample shows that most queries would not stop early, and that few pairs pass a screen."""

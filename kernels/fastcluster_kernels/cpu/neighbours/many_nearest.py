@@ -13,14 +13,14 @@ from .k_nearest import NO_ID, KNearest, useful_lanes
 from .spaces import Packet, Space
 from .walk import FAR, note, set_note
 
-_MOST_SORTED = 32
+MOST_SORTED = 32
 _GROUP = LANES // 2  # The lanes that are sorted together.
 
 
 def nearest_lists(n: int, k: int, *, kept: int, by_row: bool = False) -> "KNearest | ManyNearest":
     """The visitor that finds the k nearest of n queries sooner."""
     lists = KNearest.of(n, k, kept=kept, by_row=by_row)
-    return lists if k <= _MOST_SORTED else ManyNearest(lists.k, *lists[2:])
+    return lists if k <= MOST_SORTED else ManyNearest(lists.k, *lists[2:])
 
 
 class ManyNearest(NamedTuple):

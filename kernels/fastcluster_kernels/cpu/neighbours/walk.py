@@ -221,13 +221,13 @@ def search(
             store(floors, depth, splat(0.0, 2))
             depth += 2
             continue
-        begin, live = at(nodes, (node, BEGIN)), mask_of(lanes, zero)
-        lines = space.measure(packet, begin, at(nodes, (node, END)), where(live, limits, -1), tags)
+        begin, ceiling = at(nodes, (node, BEGIN)), where(mask_of(lanes, zero), zero + FAR, -1)
+        lines = space.measure(packet, begin, at(nodes, (node, END)), minimum(limits, ceiling), tags)
         n_pairs += count_bits(lanes) * (at(nodes, (node, END)) - begin)
         while lines:
             line, lines = lowest_bit(lines), lines & lines - 1
             ranks = load(packet.ranks, line * len(zero), zero)
-            visitor.take(space, packet, begin + line, ranks, live & (ranks <= load(packet.limits, 0, zero)))
+            visitor.take(space, packet, begin + line, ranks, ranks <= minimum(load(packet.limits, 0, zero), ceiling))
     visitor.end(space, packet, count)
     return n_pairs
 
@@ -240,7 +240,10 @@ def _descend(space: Space, packet: Packet, lanes: int, nearest_first: bool, stac
     """
     zero, nodes, boxes, node, depth = space.zero(), space.tree.nodes, space.tree.boxes, 0, 0
     reach, near = greatest(load(packet.limits, 0, zero)), 0
-    while nearest_first & (reach >= 0) & (at(nodes, (node, RIGHT)) > 0):
+    first, last = at(packet.window, 0), at(packet.window, 1)
+    while at(nodes, (node, RIGHT)) and not first < at(nodes, (node + 1, END)) < last:  # The window is in one child.
+        node = at(nodes, (node, RIGHT)) if first >= at(nodes, (node + 1, END)) else node + 1
+    while nearest_first & (reach >= 0) & (at(nodes, (node, RIGHT)) > 0) & (at(nodes, (node, END)) > first):
         right, axis = at(nodes, (node, RIGHT)), at(nodes, (node, AXIS))
         x, high, low = (
             load(packet.columns, (axis, 0), zero),
