@@ -1,5 +1,6 @@
 """From an estimator's `metric` and data to the fastest way of answering exactly."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 from weakref import WeakKeyDictionary
@@ -40,6 +41,9 @@ class Measure(NamedTuple):
         if metric != "precomputed":
             options.pop("max_distance", None)  # HDBSCAN's, for pairs that a matrix lacks.
         if metric in ("minkowski", "p"):
+            if p is not None and options.get("p", p) != p:
+                message = "Parameter p is found in metric_params. The corresponding parameter from __init__ is ignored."
+                warnings.warn(message, SyntaxWarning, stacklevel=4)
             options.setdefault("p", 2 if p is None else p)
         # These two would otherwise be estimated anew from each block.
         if metric == "seuclidean" and "V" not in options:
@@ -126,17 +130,13 @@ def _whole(X: Matrix) -> Array:
 
 
 def check_distances(matrix: Matrix, *, square: bool) -> None:
-    if square and matrix.shape[0] != matrix.shape[1]:
-        raise ValueError(f"A precomputed distance matrix must be square, but its shape is {matrix.shape}.")
     values = matrix.data if issparse(matrix) else matrix
-    parts = np.array_split(values, 1 + values.size // BLOCK_SIZE)
-    least = np.min(
-        [
-            float(low)
-            for low in in_threads(lambda part: part.min(initial=0), parts, 0 if on_device(values) else values.size)
-        ]
-    )
+    parts = [] if on_device(values) else np.array_split(values, 1 + values.size // BLOCK_SIZE)
+    least = np.min(in_threads(lambda part: part.min(initial=0), parts, values.size) or float(values.min()))
     if np.isnan(least):
-        raise ValueError("The precomputed distance matrix contains NaN.")
+        kind = "sparse" if issparse(matrix) else "dense"
+        raise ValueError(f"np.nan values found in precomputed-{kind} distances: the matrix contains NaN.")
+    if square and matrix.shape[0] != matrix.shape[1]:
+        raise ValueError(f"The precomputed distance matrix must be square, but it has shape {matrix.shape}.")
     if least < 0:
         raise ValueError("Negative values in data passed as precomputed distances.")
