@@ -56,7 +56,7 @@ def as_table(tree: serial.CondensedTree) -> Array:
     )
 
     def fill(records: Array, parents: Array, children: range, densities: Array, sizes: Array | int = 1) -> None:
-        records["parent"], records["child"] = parents + n, np.arange(children.start, children.stop)
+        records["parent"], records["child"] = parents + np.intp(n), np.arange(children.start, children.stop)
         records["lambda_val"], records["child_size"] = densities, sizes
 
     table = np.empty(n + len(tree.parents) - 1, fields)

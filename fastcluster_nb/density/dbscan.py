@@ -7,10 +7,11 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from fastcluster_kernels.arrays import Array, Matrix
+from fastcluster_kernels.density import copied_rows
 from fastcluster_kernels.dispatch import at_most_threads, follows_data
 from fastcluster_kernels.inputs import as_weights, is_lazy
 from fastcluster_kernels.metrics import is_known
-from fastcluster_kernels.placement import take_rows, to_host
+from fastcluster_kernels.placement import to_host
 
 from ..neighbourhoods import Measure, MetricName, Neighbourhoods
 from ..parts import parts_of, row_by_row, rows_or_parts
@@ -117,8 +118,8 @@ class DBSCAN(MetricClusterer):
             core, self.labels_ = dense_regions(
                 measure.neighbourhoods(X), float(self.eps), int(self.min_samples), weights, report
             )
-        self.core_sample_indices_, self._measure, self._eps = np.flatnonzero(core), measure, float(self.eps)
-        self.components_ = take_rows(X, self.core_sample_indices_)
+            self.core_sample_indices_, self._measure, self._eps = np.flatnonzero(core), measure, float(self.eps)
+            self.components_ = copied_rows(X, self.core_sample_indices_)
         return self
 
     def _fit_on_dask(self, X: Any, sample_weight: Any) -> Self:

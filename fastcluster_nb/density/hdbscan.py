@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.utils.validation import check_is_fitted
 
 from fastcluster_kernels.arrays import Array, Matrix
-from fastcluster_kernels.density import gathered, in_threads, serial
+from fastcluster_kernels.density import copied_rows, gathered, in_threads, serial
 from fastcluster_kernels.dispatch import at_most_threads, follows_data
 from fastcluster_kernels.placement import like, take_rows, to_host
 
@@ -131,10 +131,10 @@ class HDBSCAN(MetricClusterer):
             raise ValueError(f"n_samples={len(rows)} while HDBSCAN requires more than one sample with finite values.")
         if min_samples > len(rows):
             raise ValueError(f"min_samples ({min_samples}) must be at most the number of samples in X ({len(rows)}).")
-        data = to_host(X) if self.metric == "precomputed" else take_rows(X, rows)
-        measure = Measure.of(self.metric, self.metric_params, None, data)
 
         with at_most_threads(self.n_jobs), progress("HDBSCAN", self.verbose) as report:
+            data = to_host(X) if self.metric == "precomputed" else copied_rows(X, rows)
+            measure = Measure.of(self.metric, self.metric_params, None, data)
             report("spanning tree", 0, 2)
             cores, merges = hierarchy(data, measure, rows, len(marks), min_samples, self.alpha)
             report("selecting", 1, 2)

@@ -8,6 +8,7 @@ from importlib import import_module
 import numpy as np
 
 from . import inputs
+from .arrays import Array, Matrix
 from .cpu import serial
 from .cpu.disjoint_sets import joined
 from .cpu.neighbours import Index
@@ -16,10 +17,12 @@ from .cpu.selection import k_least, kth_least, sort_runs
 from .cpu.slices import each_slice, gathered, in_slices, in_threads
 from .dispatch import Points, backend, check_sums
 from .metrics import Metric
+from .placement import take_rows, to_host
 
 __all__ = [
     "Compressed",
     "Index",
+    "copied_rows",
     "each_slice",
     "gathered",
     "in_slices",
@@ -32,6 +35,12 @@ __all__ = [
     "sort_runs",
     "sparse_gaps",
 ]
+
+
+def copied_rows(X: Matrix, rows: Array) -> Matrix:
+    """`take_rows`, on every thread if X allows."""
+    is_plain = type(X) is np.ndarray and X.flags.c_contiguous
+    return gathered(X, to_host(rows)) if is_plain else take_rows(X, rows)
 
 
 def index(points: Points, metric: Metric, queries: Points | None = None, *, direct: bool = False) -> Index:

@@ -6,7 +6,7 @@ from ..arrays import Array
 from . import pool
 from .compiler import inline, kernel
 from .pool import claimed
-from .simd import at, maximum, minimum, swap_if
+from .simd import at, bits, load_first, lookup, maximum, minimum, store_first, swap_if, where
 
 
 @inline
@@ -34,7 +34,7 @@ def unite(parents: Array, a: int, b: int) -> int:
 
 def joined(roots: Array, a: Array, b: Array) -> Array:
     """Each member's root, once the sets of each a and b are one."""
-    parents = roots.copy()
+    parents = roots.astype(np.int32)
     pool.run(_unite_pairs, pool.blocks(len(a), 4096), 10 * len(a), parents, a, b)
     return roots_of(parents)
 
@@ -55,6 +55,14 @@ def roots_of(parents: Array) -> Array:
 
 @kernel
 def _find_roots(tickets: Array, parents: Array, roots: Array) -> None:
+    """Eight members climb together. Parents come before their children, so most paths have been cut short already."""
     for block in claimed(tickets):
-        for i in range(block * 4096, minimum((block + 1) * 4096, len(roots))):
-            roots[i] = find(parents, i) if parents[i] >= 0 else parents[i]
+        for i in range(block * 4096, minimum((block + 1) * 4096, len(roots)), 8):
+            found = load_first(parents, i, 8, len(roots) - i)
+            while True:
+                above = where(found >= 0, lookup(parents, 0, maximum(found, 0)), found)
+                if not bits(above != found) & ~(-1 << minimum(len(roots) - i, 8)):
+                    break
+                found = above
+            store_first(parents, i, found, len(roots) - i)
+            store_first(roots, i, found, len(roots) - i)

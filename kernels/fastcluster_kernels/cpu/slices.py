@@ -14,6 +14,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _SLICE = 1 << 16  # Long enough to dwarf the wait for the GIL, and short enough for temporaries to stay in cache.
+_WORTH_SLICING = 800_000  # Cycles.
 
 
 def in_threads(work: Callable[[Item], Result], items: Sequence[Item], cost: float) -> list[Result]:
@@ -32,22 +33,28 @@ def in_threads(work: Callable[[Item], Result], items: Sequence[Item], cost: floa
     return [results[i] for i in range(len(items))]
 
 
-def each_slice(work: Callable[..., Any], *arrays: Any) -> None:
-    """Call `work` on matching slices of the arrays, which together cover them."""
+def _worth_slicing(n: int, cycles: float) -> bool:
+    return n > _SLICE and n * cycles > _WORTH_SLICING
+
+
+def each_slice(work: Callable[..., Any], *arrays: Any, cycles: float = 8) -> None:
+    """Call `work` on matching slices of the arrays, which together cover them. A row takes so many `cycles`."""
     n = len(arrays[0])
-    if n <= _SLICE:
+    if not _worth_slicing(n, cycles):
         work(*arrays)
     else:
-        in_threads(lambda start: work(*(array[start : start + _SLICE] for array in arrays)), range(0, n, _SLICE), 8 * n)
+        in_threads(
+            lambda start: work(*(array[start : start + _SLICE] for array in arrays)), range(0, n, _SLICE), cycles * n
+        )
 
 
-def in_slices(function: Callable[..., Array], *arrays: Any) -> Array:
+def in_slices(function: Callable[..., Array], *arrays: Any, cycles: float = 8) -> Array:
     """`function(*arrays)`, where each row of the result follows from the same row of the arrays."""
-    if len(arrays[0]) <= _SLICE:
+    if not _worth_slicing(len(arrays[0]), cycles):
         return function(*arrays)
     first = function(*(array[:1] for array in arrays))
     result = np.empty((len(arrays[0]), *first.shape[1:]), first.dtype)
-    each_slice(lambda out, *parts: np.copyto(out, function(*parts)), result, *arrays)
+    each_slice(lambda out, *parts: np.copyto(out, function(*parts)), result, *arrays, cycles=cycles)
     return result
 
 
@@ -77,10 +84,10 @@ def sort(values: Array) -> None:
 
 def filled(n: int, value: float, dtype: DTypeLike) -> Array:
     result = np.empty(n, dtype)
-    each_slice(lambda part: part.fill(value), result)
+    each_slice(lambda part: part.fill(value), result, cycles=1)
     return result
 
 
 def counting(n: int, dtype: DTypeLike) -> Array:
     """0, 1, ..., n - 1."""
-    return in_slices(lambda part: np.arange(part.start, part.stop, dtype=dtype), range(n))
+    return in_slices(lambda part: np.arange(part.start, part.stop, dtype=dtype), range(n), cycles=1)

@@ -124,7 +124,7 @@ class Index:
             by_node = summarise(self._tree, filled(len(self), 1, float) if weights is None else ordered, SUM)
         weigh = Weigh(self._rank(radius), enough, ordered, by_node, np.empty(len(self._queries)))
         walk(self._space, weigh, self._everyone)
-        return self._by_row(in_slices(lambda totals: totals >= least, weigh.totals))
+        return self._by_row(in_slices(lambda totals: totals >= least, weigh.totals, cycles=1))
 
     def components(self, radius: float, members: Array) -> Array:
         """Labels for the sets of members that steps within a radius join, in the order of their first rows; else -1."""
@@ -140,13 +140,13 @@ class Index:
     def least_labels(self, radius: float, labels: Array, asked: Array | None = None) -> Array:
         """The least label within a radius of each query, or of those `asked`; else -1. Label -1 is none."""
         found, positions = filled(len(self._queries), -1, np.int64), self._everyone
-        present = in_slices(lambda some: some >= 0, labels)
+        present = in_slices(lambda some: some >= 0, labels, cycles=1)
         if asked is not None:
             positions = np.flatnonzero(gathered(asked, self._query_tree.order)).astype(np.uint32)
         if present.any() and len(positions):
             tree = self._tree_for(present)
             space = self._space if tree is self._tree else self._geometry.space(tree, self._query_tree, self._queries)
-            ordered = gathered(in_slices(lambda some: some.astype(np.uint32), labels), tree.order)
+            ordered = gathered(in_slices(lambda some: some.astype(np.uint32), labels, cycles=1), tree.order)
             walk(space, LeastLabel(self._rank(radius), ordered, summarise(tree, ordered, LEAST), found), positions)
         return found
 

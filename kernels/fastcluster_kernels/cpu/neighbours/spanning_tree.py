@@ -95,7 +95,7 @@ def spanning_tree(space: Space, min_samples: int, alpha: float) -> tuple[Array, 
 
     def over(kernel: Callable[..., None], positions: Array, *args: Any) -> None:
         pool.run(
-            kernel, pool.blocks(len(positions), _BLOCK), 10 * len(positions), positions, tags.points, offers, *args
+            kernel, pool.blocks(len(positions), _BLOCK), 25 * len(positions), positions, tags.points, offers, *args
         )
 
     def doubtful(positions: Array) -> Array:

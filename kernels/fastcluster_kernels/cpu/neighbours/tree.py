@@ -31,7 +31,7 @@ from ..simd import (
     store_first,
     where,
 )
-from ..slices import counting, each_slice
+from ..slices import counting, each_slice, filled
 
 # The columns of `Tree.nodes`. RIGHT is 0 in a leaf. FIRST is the least row number in the node.
 BEGIN, END, RIGHT, AXIS, FIRST = range(5)
@@ -72,7 +72,7 @@ def build(columns: Array, order: Array, leaf_size: int) -> Tree:
     n_nodes = 2 * pool.blocks(n, leaf_size) - 1
     tree = Tree(columns, order, np.zeros((n_nodes, 5), np.int32), np.empty((n_nodes, d, 2)))
     spare = 2 * STEP * (2 * n // _SUBTREE + 2)
-    values, queue = np.empty(n + spare), np.empty(n + spare, np.uint32)
+    values, queue = np.empty(n + spare), filled(n + spare, 0, np.uint32)  # So that no one thread maps it in.
     tree.nodes[0, END] = n
     for level, largest, whole in _levels(tree.nodes, _SUBTREE):
         cost = n * (8 + 2 * d) * (max(1, largest.bit_length() - 4) if whole else 1)

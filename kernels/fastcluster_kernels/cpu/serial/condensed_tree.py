@@ -7,6 +7,7 @@ import numpy as np
 from ...arrays import Array
 from ..compiler import kernel
 from ..simd import at, maximum
+from ..slices import filled
 from .linkage import Merges, size_of
 
 
@@ -36,9 +37,9 @@ def condense(merges: Merges, min_size: int) -> CondensedTree:
         np.zeros((4, most)),
     )
     tree = CondensedTree(
-        np.empty(2 * n - 1, np.int64), np.empty(2 * n - 1), parents, births, sizes, stabilities, deaths, peaks
+        np.empty(2 * n - 1, np.int32), filled(2 * n - 1, -1, float), parents, births, sizes, stabilities, deaths, peaks
     )
-    count = _condense(merges, min_size, np.zeros(n - 1, np.int64), tree)
+    count = _condense(merges, min_size, filled(n - 1, 0, np.int32), tree)
     return CondensedTree(tree.owners[:n], tree.densities[:n], *(column[:count] for column in tree[2:]))
 
 
@@ -49,8 +50,10 @@ def _condense(merges: Merges, min_size: int, large_parts: Array, tree: Condensed
     for merge in range(n - 1):
         for side in range(2):
             child = at(children, 2 * merge + side)
-            same_event = child >= n and at(heights, child - n) == heights[merge]
-            large_parts[merge] += at(large_parts, child - n) if same_event else size_of(merges, child) >= min_size
+            below = maximum(child - n, 0)  # Rows and merges come in no order, so nothing here branches on them.
+            same_event = (child >= n) & (at(heights, below) == at(heights, merge))
+            is_large = (child >= n) & (at(merges.sizes, below) >= min_size)
+            large_parts[merge] += at(large_parts, below) * same_event + (is_large > same_event)
 
     tree.owners[2 * n - 2], tree.densities[2 * n - 2], tree.sizes[0], count = 0, -1, n, 1
     for merge in range(n - 2, -1, -1):
