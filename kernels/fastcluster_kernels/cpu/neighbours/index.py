@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -12,17 +12,16 @@ from ...arrays import Array
 from ...metrics import Metric
 from ...reaches import gaussian_window, grid_for, padded_radius
 from .. import pool
-from ..pairwise import pairwise
 from ..points import Points
 from ..selection import k_least, kth_least, sort_runs
 from ..serial import Merges, link_tree, number_by_first_row
-from ..slices import counting, each_slice, filled, gathered, in_slices, in_threads, scattered
-from ..tile import DEPTH
+from ..slices import counting, each_slice, filled, gathered, in_slices, scattered
+from .all_pairs import all_pairs_pay, over_all_pairs
 from .components import components
 from .gauges import rank_within, to_distances
 from .geometry import Geometry
 from .k_nearest import KNearest
-from .many_nearest import MOST_SORTED, nearest_lists
+from .many_nearest import nearest_lists
 from .reachability import reachability_order
 from .spaces import ScreenedSpace, Space
 from .spanning_tree import spanning_tree
@@ -33,8 +32,20 @@ from .within import Collect, CountPairs, LeastLabel, Weigh, both_ways, copy_list
 
 Result = TypeVar("Result")
 
-_BLOCK = 1 << 19  # The distances that a thread takes at a time.
 _MIRRORING_PAYS = 12  # Above so many features, measuring a pair again costs more than copying it.
+
+
+class _OnDemand(Generic[Result]):
+    """As `cached_property`, whose lock in Python 3.11 would let only one thread at a time build a tree."""
+
+    def __init__(self, make: Callable[[Any], Result]) -> None:
+        self._make = make
+
+    def __get__(self, owner: Any, _: Any = None) -> Result:
+        if owner is None:
+            raise AttributeError(self._make.__name__)
+        made = vars(owner)[self._make.__name__] = self._make(owner)
+        return made
 
 
 class Index:
@@ -52,26 +63,27 @@ class Index:
     def __len__(self) -> int:
         return len(self._points)
 
-    @cached_property
+    @_OnDemand
     def _geometry(self) -> Geometry:
         return Geometry(self._points, self._metric, self._others, direct=self._direct)
 
-    @cached_property
+    @_OnDemand
     def _tree(self) -> Tree:
         return self._geometry.whole_tree()
 
-    @cached_property
+    @_OnDemand
     def _query_tree(self) -> Tree:
         return self._tree if self._others is None else self._geometry.tree(self._others)
 
-    @cached_property
+    @_OnDemand
     def _space(self) -> Space:
         return self._geometry.space(self._tree, self._query_tree, self._queries)
 
     def nearest(self, k: int) -> tuple[Array, Array]:
         """The row numbers of the k nearest points, nearest first, and their distances."""
-        if self._every_distance_pays(k):
-            rows, distances = zip(*self._over_every_distance(lambda block: k_least(block, k)), strict=True)
+        if all_pairs_pay(self._points, self._metric, k):
+            blocks = over_all_pairs(partial(k_least, k=k), self._queries, self._points, self._metric)
+            rows, distances = zip(*blocks, strict=True)
             return np.concatenate(rows), np.concatenate(distances)
         lists = nearest_lists(len(self._queries), k, kept=k, by_row=True)
         walk(self._space, lists, self._everyone)
@@ -80,8 +92,8 @@ class Index:
 
     def kth_distances(self, k: int) -> Array:
         """The distance to the k-th nearest point."""
-        if self._every_distance_pays(k):
-            return np.concatenate(self._over_every_distance(lambda block: kth_least(block, k)))
+        if all_pairs_pay(self._points, self._metric, k):
+            return np.concatenate(over_all_pairs(partial(kth_least, k=k), self._queries, self._points, self._metric))
         lists = nearest_lists(len(self._queries), k, kept=0, by_row=True)
         walk(self._space, lists, self._everyone)
         return to_distances(self._geometry.gauge, lists.last)
@@ -133,9 +145,8 @@ class Index:
         tree = self._tree_for(members)
         space = self._space if tree is self._tree else self._geometry.space(tree, tree, self._points)
         roots = components(space, self._rank(radius), gathered(members, tree.order))
-        return number_by_first_row(
-            scattered(roots, tree.order, None if tree is self._tree else filled(len(self), ABSENT, np.int32))
-        )
+        others = None if tree is self._tree else filled(len(self), ABSENT, np.int32)
+        return number_by_first_row(scattered(roots, tree.order, into=others))
 
     def least_labels(self, radius: float, labels: Array, asked: Array | None = None) -> Array:
         """The least label within a radius of each query, or of those `asked`; else -1. Label -1 is none."""
@@ -222,7 +233,7 @@ class Index:
         walk(self._space, vote, self._everyone)
         return winners
 
-    @cached_property
+    @_OnDemand
     def _node_sums(self) -> Array:
         sums = np.empty(self._tree.boxes.shape[:2])
         sum_nodes(self._tree, sums)
@@ -230,25 +241,6 @@ class Index:
 
     def _rank(self, radius: float) -> float:
         return rank_within(self._geometry.gauge, padded_radius(radius, self._metric))
-
-    def _every_distance_pays(self, k: int) -> bool:
-        """Whether k is so large a share of the points that a search would cost more than tiles of all pairs."""
-        n, d = len(self), self._points.n_features
-        return (
-            self._metric.name in ("euclidean", "sqeuclidean")
-            and k > MOST_SORTED
-            and k * (200 + 4 * d) > n * (5 + d / 5)
-        )
-
-    def _over_every_distance(self, work: Callable[[Array], Result]) -> list[Result]:
-        queries, height = self._queries, max(DEPTH, min(_BLOCK // len(self), 1 + len(self._queries) // 8))
-
-        def of_block(first: int) -> Result:
-            some = queries.dense(np.arange(first, min(first + height, len(queries))))
-            return work(pairwise(Points.of(some, None, queries.extremes, spherical=False), self._points, self._metric))
-
-        cost = len(queries) * len(self) * (5 + queries.n_features / 5)
-        return in_threads(of_block, range(0, len(queries), height), cost)
 
     def _pairs_are_rare(self, radius: float, least: float) -> bool:
         """Whether a sample shows that most queries would not stop early, and that few pairs pass a screen."""

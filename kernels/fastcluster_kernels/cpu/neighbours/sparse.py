@@ -40,8 +40,8 @@ def sparse_gaps(
         for entry in range(queries.starts[query], queries.starts[query + 1]):
             x, j = at(queries.values, entry), at(queries.indices, entry)
             for other in range(at(columns.starts, j), at(columns.starts, j + 1)):
-                y, row = at(columns.values, other), np.uint64(at(columns.indices, other))
-                line[row] += x * y if squared else minimum(absolute(x), absolute(y)) * ((x < 0) == (y < 0))
+                y, place = at(columns.values, other), np.uint64(at(columns.indices, other))
+                line[place] += x * y if squared else minimum(absolute(x), absolute(y)) * ((x < 0) == (y < 0))
         for row in range(len(line)):
             both = at(query_sizes, query) + at(sizes, row)
             line[row] = gap = both - 2 * at(line, row)

@@ -130,7 +130,7 @@ def link_tree(rows: Array, pairs: Array, weights: Array) -> Merges:
     order, heights = _sorted_stably(weights)
     n, sets, pairs = len(rows), _Sets.of(rows, heights), gathered(pairs, order)
     n_ranges, reaches_out, waits = pool.threads_for(30 * n), np.zeros(n, bool), np.ones(n - 1, bool)
-    for ranges in (n_ranges, 1)[: 1 + (n_ranges > 1)]:
+    for ranges in (n_ranges, 1) if n_ranges > 1 else (1,):
         pool.run(_link_ranges, ranges, 30 * n, pairs, -(-n // ranges), reaches_out, waits, sets)
         reaches_out[:] = False
     return sets.merges
@@ -155,7 +155,7 @@ def _link_ranges(tickets: Array, pairs: Array, length: int, reaches_out: Array, 
                     sets.fetch(pairs, at(queue, place + _AHEAD), at(queue, place + 2 * _AHEAD))
                 edge = at(queue, place)
                 a, b = at(pairs, 2 * edge), at(pairs, 2 * edge + 1)
-                a, b = a if low <= a < high else b, b if low <= b < high else a
+                a, b = a if low <= a < high else b, b if low <= b < high else a  # An edge out counts as a loop.
                 a, b = find(sets.parents, a), find(sets.parents, b)
                 if (a == b) | reaches_out[a] | reaches_out[b]:
                     reaches_out[a] = reaches_out[b] = True
