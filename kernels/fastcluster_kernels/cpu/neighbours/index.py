@@ -118,7 +118,7 @@ class Index:
         draft = collect(np.full(m, size), self._everyone)
         lists = collect(draft.counts, self._everyone[draft.counts[self._query_tree.order] > size])
         pool.run(copy_lists, pool.blocks(m, 256), 4 * len(lists.rows), draft, lists)
-        lists = both_ways(lists) if one_way else lists
+        lists = both_ways(lists._replace(counts=draft.counts)) if one_way else lists
         if sort:
             sort_runs(lists.starts, lists.ranks, lists.rows)
         return lists.starts, lists.rows, to_distances(self._geometry.gauge, lists.ranks)
