@@ -70,6 +70,10 @@ class Parts(ABC):
         """Rows that are about to be read many times: a cluster holds them, and one machine reads them again."""
         return self
 
+    def spooled(self) -> Self:
+        """As `settled`, for arrays that cost far more to make than to read: one machine writes them to a file."""
+        return self.settled().balanced()
+
     def balanced(self) -> Self:
         """Settled rows, spread evenly over a cluster, since every pass waits for the worker that has the most."""
         return self
