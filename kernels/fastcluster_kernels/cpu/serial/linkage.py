@@ -53,7 +53,7 @@ class _Sets(NamedTuple):
         )
 
     @inline
-    def fetch(self, pairs: Array, near: int, far: int) -> None:
+    def expect_edges(self, pairs: Array, near: int, far: int) -> None:
         """Start to fetch the sets of two edges that are to come."""
         for side in range(2):
             prefetch(self.parents, at(pairs, 2 * far + side))
@@ -114,7 +114,7 @@ def _link(pairs: Array, weights: Array, sets: _Sets) -> None:
             return
         listed = edge < len(pairs)
         if edge + 2 * _AHEAD < len(pairs):
-            sets.fetch(pairs, edge + _AHEAD, edge + 2 * _AHEAD)
+            sets.expect_edges(pairs, edge + _AHEAD, edge + 2 * _AHEAD)
         a = find(sets.parents, at(pairs, 2 * edge) if listed else 0)
         b = find(sets.parents, at(pairs, 2 * edge + 1) if listed else edge - len(pairs))
         if a != b:
@@ -152,7 +152,7 @@ def _link_ranges(tickets: Array, pairs: Array, length: int, reaches_out: Array, 
                 count = enqueue(queue, count, mask_of(mine, STEP), start)
             for place in range(count):
                 if place + 2 * _AHEAD < count:
-                    sets.fetch(pairs, at(queue, place + _AHEAD), at(queue, place + 2 * _AHEAD))
+                    sets.expect_edges(pairs, at(queue, place + _AHEAD), at(queue, place + 2 * _AHEAD))
                 edge = at(queue, place)
                 a, b = at(pairs, 2 * edge), at(pairs, 2 * edge + 1)
                 a, b = a if low <= a < high else b, b if low <= b < high else a  # An edge out counts as a loop.
