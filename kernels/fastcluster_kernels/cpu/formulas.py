@@ -22,10 +22,11 @@ _EXPONENT_BITS = 0x7FF << 52
 
 
 @inline
-def _summed(formula: Any, columns: Array, rows: Array, first: int, out: Array, zero: Vector) -> None:
-    d = rows.shape[1]
+def sum_in_runs(formula: Any, columns: Array, rows: Array, first: int, d: int, out: Array, zero: Vector) -> None:
+    """Fold `formula.step` over the first d coordinates, and write what `formula.finish` makes of the sums."""
+    width = rows.shape[1]
     for begin in range(0, d, RUN):
-        sums = fold(formula, zero, columns, rows, first * d, d, 1, begin, minimum(begin + RUN, d))
+        sums = fold(formula, zero, columns, rows, first * width, width, 1, begin, minimum(begin + RUN, d))
         for q in range(DEPTH):
             partial = sums[q] + load(out, (q, 0), zero) if begin else sums[q]
             store(out, (q, 0), partial if begin + RUN < d else formula.finish(partial))
@@ -48,7 +49,7 @@ class Squares(NamedTuple):
 
     @inline
     def distances(self, columns: Array, rows: Array, first: int, out: Array, zero: Vector) -> None:
-        _summed(self, columns, rows, first, out, zero)
+        sum_in_runs(self, columns, rows, first, rows.shape[1], out, zero)
 
 
 class Manhattan(NamedTuple):
@@ -64,7 +65,7 @@ class Manhattan(NamedTuple):
 
     @inline
     def distances(self, columns: Array, rows: Array, first: int, out: Array, zero: Vector) -> None:
-        _summed(self, columns, rows, first, out, zero)
+        sum_in_runs(self, columns, rows, first, rows.shape[1], out, zero)
 
 
 class Hamming(NamedTuple):
@@ -80,7 +81,7 @@ class Hamming(NamedTuple):
 
     @inline
     def distances(self, columns: Array, rows: Array, first: int, out: Array, zero: Vector) -> None:
-        _summed(self, columns, rows, first, out, zero)
+        sum_in_runs(self, columns, rows, first, rows.shape[1], out, zero)
 
 
 class Chebyshev(NamedTuple):

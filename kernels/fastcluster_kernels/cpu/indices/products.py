@@ -1,16 +1,16 @@
 """Euclidean distances from float64 dot products, which in many dimensions take half the operations."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ...arrays import Array
 from ...metrics import Metric
 from ..compiler import inline
-from ..formulas import RUN, Squares
+from ..formulas import RUN, Squares, sum_in_runs
 from ..points import Points
-from ..simd import Vector, at, bits, fma, load, maximum, minimum, on_stack, sqrt, store, where
-from ..tile import DEPTH, Product, fold
+from ..simd import Vector, at, bits, fma, load, maximum, on_stack, sqrt, store, where
+from ..tile import DEPTH
 
 _FEWEST_FEATURES = 24
 
@@ -40,10 +40,18 @@ class Products(NamedTuple):
         return np.column_stack([rows, np.square(rows, dtype=np.float64).sum(axis=1)])
 
     @inline
+    def step(self, sums: Vector, x: Vector, coordinate: float) -> Vector:
+        return fma(x, coordinate, sums)
+
+    @inline
+    def finish(self, sums: Vector) -> Vector:
+        return sums
+
+    @inline
     def distances(self, columns: Array, rows: Array, first: int, out: Array, zero: Vector) -> None:
         d, near = rows.shape[1] - 1, 0
         norms, direct = load(columns, d * len(zero), zero), on_stack(np.float64, DEPTH, 32)
-        _fold_in_runs(Product(DEPTH), columns, rows, first, out, zero)
+        sum_in_runs(self, columns, rows, first, d, out, zero)
         for r in range(DEPTH):
             both = norms + at(rows, (first + r, d))
             squares = fma(load(out, (r, 0), zero), -2, both)
@@ -51,17 +59,7 @@ class Products(NamedTuple):
             store(out, (r, 0), where(is_near, -1, sqrt(maximum(squares, 0))))
             near |= bits(is_near)
         if near:
-            _fold_in_runs(Squares(True, 1.0), columns, rows, first, direct, zero)
+            sum_in_runs(Squares(True, 1.0), columns, rows, first, d, direct, zero)
             for r in range(DEPTH):
                 found = load(out, (r, 0), zero)
-                store(out, (r, 0), where(found < 0, sqrt(load(direct, (r, 0), zero)), found))
-
-
-@inline
-def _fold_in_runs(rule: Any, columns: Array, rows: Array, first: int, out: Array, zero: Vector) -> None:
-    """Over all but the last coordinate."""
-    width = rows.shape[1]
-    for begin in range(0, width - 1, RUN):
-        sums = fold(rule, zero, columns, rows, first * width, width, 1, begin, minimum(begin + RUN, width - 1))
-        for r in range(DEPTH):
-            store(out, (r, 0), sums[r] + load(out, (r, 0), zero) if begin else sums[r])
+                store(out, (r, 0), where(found < 0, load(direct, (r, 0), zero), found))

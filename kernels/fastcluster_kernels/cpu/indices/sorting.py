@@ -15,7 +15,6 @@ from ..simd import at, minimum
 from ..tile import DEPTH
 from .products import Products
 
-TILE_BYTES = TILE_BYTES
 MOST_LANES = TILE_BYTES // 4
 
 _CHUNK_BYTES = 1 << 17
