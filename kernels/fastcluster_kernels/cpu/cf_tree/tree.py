@@ -7,6 +7,7 @@ import numpy as np
 
 from ...arrays import Array
 from .. import pool
+from ..alignment import aligned_zeros
 from .entries import NONE, STEP, Entries
 from .insertion import DEPTH, N_ENTRIES, N_NODES, ROOT, insert_run, merged_squares
 from .nodes import WIDTH, Nodes
@@ -65,9 +66,8 @@ class Tree(NamedTuple):
     def trimmed(self) -> "Tree":
         """A view without the spare room."""
         nodes = Nodes(*(values[: self.state[N_NODES]] for values in self.nodes))
-        return self._replace(
-            nodes=nodes, entries=Entries(*(values[: self.state[N_ENTRIES]] for values in self.entries))
-        )
+        entries = Entries(*(values[: self.state[N_ENTRIES]] for values in self.entries))
+        return self._replace(nodes=nodes, entries=entries)
 
     def insert(self, source: Entries, begin: int, threshold: float, most: int) -> int:
         """Insert some entries from `begin` on, and return the next.
@@ -108,9 +108,7 @@ class Tree(NamedTuple):
 
 
 def _lengthened(values: Array, length: int) -> Array:
-    """A longer copy that starts on a cache line, and ends in zeros."""
-    size = length * math.prod(values.shape[1:])
-    room = np.zeros(size + 64 // values.itemsize, values.dtype)
-    longer = room[-room.ctypes.data % 64 // values.itemsize :][:size].reshape(length, *values.shape[1:])
+    """A longer copy that ends in zeros."""
+    longer = aligned_zeros((length, *values.shape[1:]), values.dtype)
     longer[: len(values)] = values
     return longer

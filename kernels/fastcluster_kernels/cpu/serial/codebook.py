@@ -10,6 +10,7 @@ import numpy as np
 
 from ...arrays import Array
 from .. import pool
+from ..alignment import aligned_zeros
 from ..compiler import inline
 from ..simd import LANES, at, bits, least, load, lowest_bit, minimum, splat, store, where
 
@@ -31,11 +32,11 @@ class Codebook(NamedTuple):
     def of(cls, prototypes: Array, labels: Array, reach: float) -> "Codebook":
         k, d = prototypes.shape
         n_slots = pool.blocks(k, WIDTH) * WIDTH
-        panels, slot_labels = _aligned(n_slots * d).reshape(-1, d, WIDTH), np.full(n_slots, -1, np.int64)
+        panels, slot_labels = aligned_zeros((n_slots // WIDTH, d, WIDTH)), np.full(n_slots, -1, np.int64)
         panels[-1], slot_labels[:k] = np.inf, labels
         panel, lane = np.divmod(np.arange(k), WIDTH)
         panels[panel, :, lane] = prototypes
-        return cls(panels, slot_labels, np.empty(d), _aligned(n_slots), k, float(reach))
+        return cls(panels, slot_labels, np.empty(d), aligned_zeros((n_slots,)), k, float(reach))
 
     def prototypes(self) -> Array:
         """A copy, with a row for each."""
@@ -48,12 +49,6 @@ class Match(NamedTuple):
     slot: int
     label: int
     squared: float
-
-
-def _aligned(size: int) -> Array:
-    """Room for float64 values that starts on a cache line."""
-    room = np.empty(size + 7)
-    return room[-room.ctypes.data % 64 // 8 :][:size]
 
 
 @inline
