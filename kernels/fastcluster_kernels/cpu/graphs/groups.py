@@ -7,6 +7,7 @@ import numpy as np
 from ...arrays import Array
 from .. import pool
 from ..compiler import kernel
+from ..counting_sort import sorted_by_label
 from ..pool import claimed
 from ..simd import at, fma, load, minimum, splat, store
 from .blocks import STRIP
@@ -23,10 +24,8 @@ class Groups(NamedTuple):
 
     @classmethod
     def of(cls, labels: Array) -> "Groups":
-        starts = np.bincount(labels + 1).cumsum()
-        groups = cls(labels.astype(np.int32), np.empty(len(labels), np.int32), starts)
-        _list_members(groups, starts.copy())
-        return groups
+        narrow = labels.astype(np.int32)
+        return cls(narrow, *sorted_by_label(narrow, int(narrow.max()) + 1))
 
     @property
     def n_groups(self) -> int:
@@ -41,15 +40,6 @@ class Groups(NamedTuple):
     def add_to(self, out: Array, factor: float, block: Array) -> None:
         """Add to each vertex's row a multiple of its group's."""
         pool.run(_add, pool.blocks(len(out), _BATCH), out.size, self.labels, block, factor, out)
-
-
-@kernel
-def _list_members(groups: Groups, ends: Array) -> None:
-    for i in range(len(groups.labels)):
-        g = groups.labels[i]
-        if g >= 0:
-            groups.members[ends[g]] = i
-            ends[g] += 1
 
 
 @kernel
