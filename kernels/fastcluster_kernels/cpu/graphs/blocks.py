@@ -18,7 +18,7 @@ STRIP = 8
 
 _HEIGHT = 8 * DEPTH  # The rows that are worked on at a time.
 _RUN = 1024  # The terms of a long product that are taken at a time, so that their factors stay in cache.
-_MOST_PARTS = 128
+_MOST_STRIPES = 128  # Stretches of rows that each have sums of their own.
 
 
 def combine(stack: Array, factors: Array, out: Array) -> None:
@@ -57,18 +57,18 @@ def _combine(tickets: Array, stack: Array, strips: Array, out: Array) -> None:
 def inner_products(stack: Array, block: Array, weights: Array) -> Array:
     """`stack.T @ (weights[:, None] * block)`."""
     n, width = block.shape
-    parts = np.zeros((min(pool.blocks(n, 16 * width), _MOST_PARTS), len(stack) * width, width))
-    pool.run(_inner_products, len(parts), stack.size * width / 4, stack, block, weights, parts)
-    return np.asarray(parts.sum(axis=0))
+    sums = np.zeros((min(pool.blocks(n, 16 * width), _MOST_STRIPES), len(stack) * width, width))
+    pool.run(_inner_products, len(sums), stack.size * width / 4, stack, block, weights, sums)
+    return np.asarray(sums.sum(axis=0))
 
 
 @kernel
-def _inner_products(tickets: Array, stack: Array, block: Array, weights: Array, parts: Array) -> None:
+def _inner_products(tickets: Array, stack: Array, block: Array, weights: Array, sums: Array) -> None:
     (n_blocks, n, width), zero = stack.shape, splat(0.0, STRIP)
     columns = allocate(np.float64, (_HEIGHT, STRIP))
-    for part in claimed(tickets):
-        bottom = (part + 1) * n // len(parts)
-        for top in range(part * n // len(parts), bottom, _HEIGHT):
+    for stripe in claimed(tickets):
+        bottom = (stripe + 1) * n // len(sums)
+        for top in range(stripe * n // len(sums), bottom, _HEIGHT):
             height = minimum(_HEIGHT, bottom - top)
             for j in range(0, width, STRIP):
                 for i in range(height):
@@ -79,31 +79,31 @@ def _inner_products(tickets: Array, stack: Array, block: Array, weights: Array, 
                         first = (b * n + top) * width + c
                         found = fold(Product(DEPTH), zero, columns, stack, first, 1, width, 0, height)
                         for q in range(DEPTH):
-                            place, kept = (part, b * width + c + q, j), found[q] if c + q >= done else zero
-                            store(parts, place, load(parts, place, zero) + kept)
+                            place, kept = (stripe, b * width + c + q, j), found[q] if c + q >= done else zero
+                            store(sums, place, load(sums, place, zero) + kept)
 
 
 def residuals(vectors: Array, images: Array, masses: Array, values: Array, out: Array) -> Array:
     """Write `images − masses × vectors × values` to `out`, and return its columns' lengths, weighted by 1 / mass."""
-    parts = np.zeros((min(pool.blocks(len(out), 1024), _MOST_PARTS), len(values)))
-    pool.run(_residuals, len(parts), 2 * out.size, vectors, images, masses, values, out, parts)
-    return np.asarray(np.sqrt(parts.sum(axis=0)))
+    sums = np.zeros((min(pool.blocks(len(out), 1024), _MOST_STRIPES), len(values)))
+    pool.run(_residuals, len(sums), 2 * out.size, vectors, images, masses, values, out, sums)
+    return np.asarray(np.sqrt(sums.sum(axis=0)))
 
 
 @kernel
 def _residuals(
-    tickets: Array, vectors: Array, images: Array, masses: Array, values: Array, out: Array, parts: Array
+    tickets: Array, vectors: Array, images: Array, masses: Array, values: Array, out: Array, sums: Array
 ) -> None:
     n, width = out.shape
     squares = allocate(np.float64, (width,))
-    for part in claimed(tickets):
+    for stripe in claimed(tickets):
         for j in range(width):
             squares[j] = 0
-        for i in range(part * n // len(parts), (part + 1) * n // len(parts)):
+        for i in range(stripe * n // len(sums), (stripe + 1) * n // len(sums)):
             mass = at(masses, i)
             for j in range(0, width, STRIP):
                 gap = load(images, (i, j), STRIP) - load(vectors, (i, j), STRIP) * mass * load(values, j, STRIP)
                 store(out, (i, j), gap)
                 store(squares, j, fma(gap * (1 / mass), gap, load(squares, j, STRIP)))
         for j in range(width):
-            parts[part, j] = squares[j]
+            sums[stripe, j] = squares[j]

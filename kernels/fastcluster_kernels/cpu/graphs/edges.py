@@ -13,7 +13,7 @@ from ..simd import allocate, at, fma, load, load_first, minimum, splat, store, t
 from .blocks import STRIP, combine
 from .groups import Groups
 
-_BATCH = 256
+_TASK_ROWS = 256
 
 
 class SparseEdges(NamedTuple):
@@ -41,7 +41,7 @@ class SparseEdges(NamedTuple):
     def product(self, diagonal: Array, x: Array, steps: Array, b: Array, out: Array) -> None:
         """`Graph.relax`. With no steps it is `Graph.residual`, and with no b either, `Graph.times`."""
         cost = (len(self.weights) + 2 * len(x)) * x.shape[1] / 2
-        pool.run(_sparse_product, pool.blocks(len(x), _BATCH), cost, self, diagonal, x, steps, b, out)
+        pool.run(_sparse_product, pool.blocks(len(x), _TASK_ROWS), cost, self, diagonal, x, steps, b, out)
 
 
 class DenseEdges(NamedTuple):
@@ -73,10 +73,10 @@ Edges = SparseEdges | DenseEdges
 
 
 @kernel
-def sum_weights(tickets: Array, edges: Edges, n_parts: int, degrees: Array) -> None:
+def sum_weights(tickets: Array, edges: Edges, n_tasks: int, degrees: Array) -> None:
     n = len(degrees)
-    for part in claimed(tickets):
-        for i in range(part * n // n_parts, (part + 1) * n // n_parts):
+    for task in claimed(tickets):
+        for i in range(task * n // n_tasks, (task + 1) * n // n_tasks):
             sums, end = splat(0.0, STRIP), edges.first_edge(i + 1)
             for edge in range(edges.first_edge(i), end, STRIP):
                 sums += load_first(edges.weights, edge, STRIP, end - edge)
@@ -88,8 +88,8 @@ def _sparse_product(
     tickets: Array, edges: SparseEdges, diagonal: Array, x: Array, steps: Array, b: Array, out: Array
 ) -> None:
     n, width = x.shape
-    for batch in claimed(tickets):
-        for i in range(batch * _BATCH, minimum((batch + 1) * _BATCH, n)):
+    for task in claimed(tickets):
+        for i in range(task * _TASK_ROWS, minimum((task + 1) * _TASK_ROWS, n)):
             for j in range(0, width, 2 * STRIP):  # Two strips at a time, or the last one twice.
                 k, left, right = minimum(j + STRIP, width - STRIP), splat(0.0, STRIP), splat(0.0, STRIP)
                 for edge in range(edges.first_edge(i), edges.first_edge(i + 1)):

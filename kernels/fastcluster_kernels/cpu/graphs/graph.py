@@ -44,8 +44,8 @@ class Graph:
 
     @cached_property
     def degrees(self) -> Array:
-        degrees, n_parts = np.empty(len(self)), self.size // 65536 + 1
-        pool.run(sum_weights, n_parts, self.size + 10 * len(self), self.edges, n_parts, degrees)
+        degrees, n_tasks = np.empty(len(self)), self.size // 65536 + 1
+        pool.run(sum_weights, n_tasks, self.size + 10 * len(self), self.edges, n_tasks, degrees)
         return degrees
 
     def to_array(self) -> Array:

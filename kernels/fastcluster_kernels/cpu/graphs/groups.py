@@ -12,7 +12,7 @@ from ..pool import claimed
 from ..simd import at, fma, load, minimum, splat, store
 from .blocks import STRIP
 
-_BATCH = 256
+_TASK_ROWS = 256
 
 
 class Groups(NamedTuple):
@@ -34,18 +34,18 @@ class Groups(NamedTuple):
     def sums(self, block: Array) -> Array:
         """The sum of each group's rows."""
         out = np.empty((self.n_groups, block.shape[1]))
-        pool.run(_sum, pool.blocks(len(out), _BATCH), block.size, self, block, out)
+        pool.run(_sum, pool.blocks(len(out), _TASK_ROWS), block.size, self, block, out)
         return out
 
     def add_to(self, out: Array, factor: float, block: Array) -> None:
         """Add to each vertex's row a multiple of its group's."""
-        pool.run(_add, pool.blocks(len(out), _BATCH), out.size, self.labels, block, factor, out)
+        pool.run(_add, pool.blocks(len(out), _TASK_ROWS), out.size, self.labels, block, factor, out)
 
 
 @kernel
 def _sum(tickets: Array, groups: Groups, block: Array, out: Array) -> None:
-    for batch in claimed(tickets):
-        for g in range(batch * _BATCH, minimum((batch + 1) * _BATCH, len(out))):
+    for task in claimed(tickets):
+        for g in range(task * _TASK_ROWS, minimum((task + 1) * _TASK_ROWS, len(out))):
             for j in range(0, out.shape[1], STRIP):
                 sums = splat(0.0, STRIP)
                 for place in range(at(groups.starts, g), at(groups.starts, g + 1)):
@@ -55,7 +55,7 @@ def _sum(tickets: Array, groups: Groups, block: Array, out: Array) -> None:
 
 @kernel
 def _add(tickets: Array, labels: Array, block: Array, factor: float, out: Array) -> None:
-    for batch in claimed(tickets):
-        for i in range(batch * _BATCH, minimum((batch + 1) * _BATCH, len(out))):
+    for task in claimed(tickets):
+        for i in range(task * _TASK_ROWS, minimum((task + 1) * _TASK_ROWS, len(out))):
             for j in range(0, out.shape[1], STRIP):
                 store(out, (i, j), fma(load(block, (at(labels, i), j), STRIP), factor, load(out, (i, j), STRIP)))
