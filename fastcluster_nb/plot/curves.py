@@ -74,9 +74,8 @@ def reachability(model: Any, *, ax: Axes | None = None) -> Axes:
     check_is_fitted(model)
     heights, labels, ax = model.reachability_[model.ordering_], model.labels_[model.ordering_], axes(ax)
     top = 1.05 * heights.max(initial=0, where=np.isfinite(heights)) or 1
-    starts = _thinned(
-        len(heights)
-    )  # A bar may stand for several rows: it has the tallest's height, so no wall is lost.
+    # A bar may stand for several rows: it has the tallest's height, so no wall is lost.
+    starts = _thinned(len(heights))
     bars, widths = np.maximum.reduceat(np.minimum(heights, top), starts), np.diff(starts, append=len(heights))
     ax.bar(starts, bars, widths, align="edge", color=colours(labels[starts]), lw=0, antialiased=False)
     ax.set(xlabel="Place in the ordering", ylabel="Reachability", xlim=(0, len(heights)), ylim=(0, top))

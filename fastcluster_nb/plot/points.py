@@ -90,11 +90,10 @@ def _view(X: Matrix, names: list[Any]) -> _View:
 
 
 def _scatter(ax: Axes, xy: Array, shades: Array, noise: Array) -> None:
-    size, order = float(np.clip(8000 / len(xy), 2, 30)), np.random.default_rng(0).permutation(np.flatnonzero(~noise))
+    size = float(np.clip(8000 / len(xy), 2, 30))
+    order = np.random.default_rng(0).permutation(np.flatnonzero(~noise))  # So that no cluster hides another.
     ax.scatter(xy[noise, 0], xy[noise, 1], c=shades[noise], s=size, marker="x", linewidths=0.6)
-    ax.scatter(
-        xy[order, 0], xy[order, 1], c=shades[order], s=size, linewidths=0, alpha=0.85
-    )  # Shuffled, so none hides another.
+    ax.scatter(xy[order, 0], xy[order, 1], c=shades[order], s=size, linewidths=0, alpha=0.85)
 
 
 def _density(ax: Axes, xy: Array, shades: Array, noise: Array) -> None:

@@ -109,10 +109,8 @@ class Decoder:
     def estimator(self, encoded: dict[str, Any]) -> Any:
         if (name := encoded["class"]) not in SCHEMAS:
             raise ValueError(f"{name!r} is not an estimator of this release.")
-        model, state = (
-            getattr(fastcluster_nb, name)(**self._fields(encoded["parameters"])),
-            self._fields(encoded["state"]),
-        )
+        model = getattr(fastcluster_nb, name)(**self._fields(encoded["parameters"]))
+        state = self._fields(encoded["state"])
         if taken := [key for key in state if hasattr(type(model), key) or key in vars(model)]:
             raise ValueError(f"{taken[0]!r} is not a fitted attribute.")
         check_state(name, state)

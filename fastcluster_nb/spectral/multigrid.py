@@ -71,6 +71,5 @@ class Multigrid:
     @cached_property
     def _coarser(self) -> tuple[Groups, "Multigrid"]:
         groups = self.graph.aggregates()
-        return groups, Multigrid(
-            self.graph.contracted(groups), np.bincount(groups.labels, self.masses), self._allowance
-        )
+        graph, masses = self.graph.contracted(groups), np.bincount(groups.labels, self.masses)
+        return groups, Multigrid(graph, masses, self._allowance)

@@ -60,9 +60,10 @@ def follows_data(function: Function) -> Function:
         if not on_device(given) and get_config()["backend"] != "gpu":
             return function(*args, **kwargs)
         with following(given, function.__qualname__) as X:
-            args, kwargs = (
-                ((*args[:place], X, *args[place + 1 :]), kwargs) if len(args) > place else (args, kwargs | {"X": X})
-            )
+            if len(args) > place:
+                args = (*args[:place], X, *args[place + 1 :])
+            else:
+                kwargs["X"] = X
             result = function(*args, **kwargs)
             for name in set(getattr(result, "_per_row", ())) & set(getattr(result, "__dict__", ())):
                 setattr(result, name, like(given, getattr(result, name)))

@@ -42,13 +42,8 @@ def merge_mutual_pairs(clusters: Clusters, shortlists: Shortlists, journal: Jour
 @kernel
 def _merge(clusters: Clusters, unions: _Unions, changed: Array, journal: Journal) -> int:
     """Clusters that coincide merge too, however many they are. Returns the number of merges."""
-    sizes, partners, costs, (parents, nexts, floors), count = (
-        clusters.sizes,
-        clusters.partners,
-        clusters.costs,
-        unions,
-        0,
-    )
+    sizes, partners, costs = clusters.sizes, clusters.partners, clusters.costs
+    (parents, nexts, floors), count = unions, 0
     for i in range(len(sizes)):
         if at(partners, i) != UNKNOWN and (at(partners, at(partners, i)) == i or at(costs, i) == 0):
             a, b = find(parents, i), find(parents, at(partners, i))

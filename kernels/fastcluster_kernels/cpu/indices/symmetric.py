@@ -43,10 +43,8 @@ def _play(tickets: Array, data: Sorted, edges: Array, owners: Array, matches: Ar
     """The home block goes in the lanes. `weights` is 0 in the lanes past its end."""
     rows, chunk = data.rows, data.chunk
     zero, lanes = zeros(rows.dtype, TILE_BYTES), TILE_BYTES // rows.itemsize
-    panel, found = (
-        allocate(rows.dtype, (_BLOCK // lanes, rows.shape[1], lanes)),
-        on_stack(rows.dtype, DEPTH, MOST_LANES),
-    )
+    panel = allocate(rows.dtype, (_BLOCK // lanes, rows.shape[1], lanes))
+    found = on_stack(rows.dtype, DEPTH, MOST_LANES)
     listed, weights = allocate(np.int64, (_BLOCK,)), allocate(np.float64, (_BLOCK,))
     home_sums, away_sums = allocate(np.float64, (_BLOCK,)), allocate(np.float64, (chunk, lanes))
     for match in claimed(tickets):
