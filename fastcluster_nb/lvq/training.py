@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastcluster_kernels.arrays import Array
-from fastcluster_kernels.density import serial
+from fastcluster_kernels.lvq import Codebook, Glvq, Lvq1, Lvq3, Olvq1, Rule, Schedule, teach
 
 from ..progress import Report, silent
 
@@ -57,9 +57,9 @@ class Model(NamedTuple):
             magnitude=max(self.magnitude, float(np.abs(prototypes).max())),
         )
 
-    def codebook(self) -> serial.Codebook:
+    def codebook(self) -> Codebook:
         reach = self.prototypes.shape[1] * (REACH * self.magnitude) ** 2
-        return serial.Codebook.of(self.prototypes, self.labels, reach)
+        return Codebook.of(self.prototypes, self.labels, reach)
 
 
 class Method(NamedTuple):
@@ -71,28 +71,28 @@ class Method(NamedTuple):
     epsilon: float
     steepness: float
 
-    def rule(self, schedule: serial.Schedule, rates: Array) -> serial.Rule:
+    def rule(self, schedule: Schedule, rates: Array) -> Rule:
         match self.name:
             case "lvq1":
-                return serial.Lvq1(schedule)
+                return Lvq1(schedule)
             case "olvq1":
-                return serial.Olvq1(rates, schedule.rate)
+                return Olvq1(rates, schedule.rate)
             case "lvq2.1":
-                return serial.Lvq3(schedule, self.window, epsilon=0.0)
+                return Lvq3(schedule, self.window, epsilon=0.0)
             case "lvq3":
-                return serial.Lvq3(schedule, self.window, self.epsilon)
-        return serial.Glvq(schedule, self.steepness)
+                return Lvq3(schedule, self.window, self.epsilon)
+        return Glvq(schedule, self.steepness)
 
-    def falling(self, model: Model, n_steps: int) -> serial.Schedule:
+    def falling(self, model: Model, n_steps: int) -> Schedule:
         """The rates for a whole fit."""
         rate, travel = PACES[self.name]
-        return serial.Schedule(self.rate or min(rate, 2 * travel * len(model.labels) / n_steps), n_steps)
+        return Schedule(self.rate or min(rate, 2 * travel * len(model.labels) / n_steps), n_steps)
 
-    def steady(self, model: Model, n_steps: int) -> serial.Schedule:
+    def steady(self, model: Model, n_steps: int) -> Schedule:
         """The rate for a batch of a stream: the mean of rate / (1 + t / span)², whose integral is the whole travel."""
         rate, travel = PACES[self.name]
         span, first = travel * len(model.labels) / rate, model.n_steps
-        return serial.Schedule(self.rate or rate / (1 + first / span) / (1 + (first + n_steps) / span), 0)
+        return Schedule(self.rate or rate / (1 + first / span) / (1 + (first + n_steps) / span), 0)
 
 
 def train(
@@ -100,7 +100,7 @@ def train(
     X: Array,
     labels: Array,
     method: Method,
-    schedule: serial.Schedule,
+    schedule: Schedule,
     shuffler: np.random.Generator | None,
     *,
     max_iter: int = 1,
@@ -115,7 +115,7 @@ def train(
         order = np.tile(np.arange(n), (epochs, 1))
         if shuffler:
             shuffler.permuted(order, axis=1, out=order)
-        serial.teach(book, rule, X, labels, order.ravel(), first_step=n_iter * n)
+        teach(book, rule, X, labels, order.ravel(), first_step=n_iter * n)
         previous, prototypes, n_iter = prototypes, book.prototypes(), n_iter + epochs
         report("training", n_iter, max_iter)
         if tolerance is not None and np.square(prototypes - previous).sum() <= tolerance:

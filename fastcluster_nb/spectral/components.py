@@ -8,8 +8,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import minimum_spanning_tree
 
 from fastcluster_kernels.arrays import Array, Matrix
-from fastcluster_kernels.density import serial
-from fastcluster_kernels.graphs import Graph, Groups
+from fastcluster_kernels.graphs import Graph, Groups, number_by_first_row
 
 from ..neighbourhoods import Measure
 
@@ -45,7 +44,7 @@ def joined(components: Components, graph: Graph, X: Matrix | None, k: int) -> Ar
         if a != b and (spare or not both):
             sets.merge(a, b)
             spare, is_large[sets[a]] = spare - both, is_large[a] or is_large[b]
-    return serial.number_by_first_row(np.array([sets[each] for each in range(len(sizes))])[components.labels])
+    return number_by_first_row(np.array([sets[each] for each in range(len(sizes))])[components.labels])
 
 
 def _links(components: Components, graph: Graph, X: Matrix | None) -> list[tuple[int, int]]:

@@ -5,8 +5,7 @@ import heapq
 import numpy as np
 
 from fastcluster_kernels.arrays import Array
-from fastcluster_kernels.density import serial
-from fastcluster_kernels.graphs import Graph, Groups
+from fastcluster_kernels.graphs import Graph, Groups, number_by_first_row
 
 from ..progress import Report
 
@@ -41,4 +40,4 @@ def repeated_minimum_cuts(graph: Graph, components: Array, k: int, report: Repor
             heapq.heappush(cuts, (weight, part, np.flatnonzero(inside)[side]))
         _, part, leaving = heapq.heappop(cuts)
         labels[leaving], uncut = new, [part, new]
-    return serial.number_by_first_row(labels)
+    return number_by_first_row(labels)

@@ -4,5 +4,16 @@ They run on the CPU whatever backend is configured. They take plain arrays, and 
 """
 
 from .cpu.graphs import STRIP, Graph, Groups, combine, decay, inner_products, residuals, symmetrised
+from .cpu.serial import number_by_first_row
 
-__all__ = ["STRIP", "Graph", "Groups", "combine", "decay", "inner_products", "residuals", "symmetrised"]
+__all__ = [
+    "STRIP",
+    "Graph",
+    "Groups",
+    "combine",
+    "decay",
+    "inner_products",
+    "number_by_first_row",
+    "residuals",
+    "symmetrised",
+]
