@@ -15,6 +15,7 @@ from fastcluster_kernels.metrics import Metric
 
 from ..progress import progress
 from ..validation import (
+    Seed,
     check_flag,
     check_integer,
     check_non_negative,
@@ -27,7 +28,7 @@ from ..validation import (
 from .base import NearestPrototype
 from .labels import as_labels, classes_of, encode
 from .start import counts_per_class, drawn_start, given_start
-from .training import PACES, Method, Model, greatest_magnitude, train
+from .training import PACES, Method, TrainingState, greatest_magnitude, train
 
 
 class LVQ(NearestPrototype):
@@ -90,7 +91,7 @@ class LVQ(NearestPrototype):
         epsilon: float = 0.1,
         steepness: float = 10.0,
         shuffle: bool = True,
-        random_state: int | np.random.RandomState | None = None,
+        random_state: Seed = None,
         verbose: int = 0,
     ) -> None:
         self.method = method
@@ -119,13 +120,13 @@ class LVQ(NearestPrototype):
 
         random, max_iter = np.random.default_rng(seed), int(self.max_iter)
         with progress("LVQ", self.verbose) as report:
-            model = self._started(Model.empty(X.shape[1]), points, labels, classes, random)
-            schedule, shuffler = method.falling(model, max_iter * len(X)), random if self.shuffle else None
+            state = self._started(TrainingState.empty(X.shape[1]), points, labels, classes, random)
+            schedule, shuffler = method.falling(state, max_iter * len(X)), random if self.shuffle else None
             tolerance = self.tol * points.mean_variance() if self.tol else None
-            model, n_iter = train(
-                model, X, labels, method, schedule, shuffler, max_iter=max_iter, tolerance=tolerance, report=report
+            state, n_iter = train(
+                state, X, labels, method, schedule, shuffler, max_iter=max_iter, tolerance=tolerance, report=report
             )
-        return self._keep(model, classes, seed, n_iter, X)
+        return self._keep(state, classes, seed, n_iter, X)
 
     @on_cpu
     def partial_fit(self, X: Matrix, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
@@ -142,11 +143,12 @@ class LVQ(NearestPrototype):
         X, points = self._prepare(X, reset=is_first)
         labels = encode(as_labels(y, "y", len(X)), known, "y")
 
-        model, seed = (Model.empty(X.shape[1]), self._draw_seed()) if is_first else (self._resumed(points), self._seed)
-        random = np.random.default_rng([seed, model.n_steps])
-        model = self._started(model, points, labels, known, random)
-        model, n_iter = train(model, X, labels, method, method.steady(model, len(X)), random if self.shuffle else None)
-        return self._keep(model, known, seed, n_iter, X)
+        state = TrainingState.empty(X.shape[1]) if is_first else self._resumed(points)
+        seed = self._draw_seed() if is_first else self._seed
+        random = np.random.default_rng([seed, state.n_steps])
+        state = self._started(state, points, labels, known, random)
+        state, n_iter = train(state, X, labels, method, method.steady(state, len(X)), random if self.shuffle else None)
+        return self._keep(state, known, seed, n_iter, X)
 
     def _checked_method(self) -> Method:
         check_option("method", self.method, PACES)
@@ -176,35 +178,35 @@ class LVQ(NearestPrototype):
         return counts_per_class(self.prototypes_per_class, len(classes))
 
     def _started(
-        self, model: Model, points: Points, labels: Array, classes: Array, random: np.random.Generator
-    ) -> Model:
-        """The model, ready for these rows, with the prototypes that it lacked and that they can give."""
+        self, state: TrainingState, points: Points, labels: Array, classes: Array, random: np.random.Generator
+    ) -> TrainingState:
+        """The state, ready for these rows, with the prototypes that it lacked and that they can give."""
         if isinstance(self.init, str):
-            lacking = self._counts(classes) - np.bincount(model.labels, minlength=len(classes))
+            lacking = self._counts(classes) - np.bincount(state.labels, minlength=len(classes))
             if (counts := lacking.clip(0, np.bincount(labels, minlength=len(classes)))).any():
-                model = model.joined_by(*drawn_start(self.init, points, labels, counts, random))
-        elif not len(model.labels):
-            model = model.joined_by(*given_start(self.init, points, classes))
-        magnitude = max(model.magnitude, points.extremes.greatest)
+                state = state.joined_by(*drawn_start(self.init, points, labels, counts, random))
+        elif not len(state.labels):
+            state = state.joined_by(*given_start(self.init, points, classes))
+        magnitude = max(state.magnitude, points.extremes.greatest)
         check_resolution(magnitude)
         check_magnitude(magnitude, "The input", greatest_magnitude(points.n_features, points.dtype))
-        return model._replace(magnitude=magnitude)
+        return state._replace(magnitude=magnitude)
 
-    def _resumed(self, points: Points) -> Model:
-        """The model so far. Its prototypes have more digits than `prototypes_`, but the user's edits come first."""
-        model, shown = self._model, as_centres(self.prototypes_, points, name="prototypes_")
-        if shown.shape != model.prototypes.shape:
-            raise ValueError(f"prototypes_ has shape {shown.shape}, but was fitted as {model.prototypes.shape}.")
+    def _resumed(self, points: Points) -> TrainingState:
+        """The state so far. Its prototypes have more digits than `prototypes_`, but the user's edits come first."""
+        state, shown = self._model, as_centres(self.prototypes_, points, name="prototypes_")
+        if shown.shape != state.prototypes.shape:
+            raise ValueError(f"prototypes_ has shape {shown.shape}, but was fitted as {state.prototypes.shape}.")
         labels = encode(
             as_labels(self.prototype_labels_, "prototype_labels_", len(shown)), self.classes_, "prototype_labels_"
         )
-        is_edited = not np.array_equal(model.prototypes.astype(self.prototypes_.dtype), shown)
-        return model._replace(prototypes=shown if is_edited else model.prototypes, labels=labels)
+        is_edited = not np.array_equal(state.prototypes.astype(self.prototypes_.dtype), shown)
+        return state._replace(prototypes=shown if is_edited else state.prototypes, labels=labels)
 
-    def _keep(self, model: Model, classes: Array, seed: int, n_iter: int, X: Array) -> Self:
-        self._model, self._seed, self.classes_, self.n_iter_ = model, seed, classes, n_iter
-        self.prototypes_, self.prototype_labels_ = model.prototypes.astype(X.dtype), classes[model.labels]
-        if np.abs(model.prototypes).max() > 100 * model.magnitude:
+    def _keep(self, state: TrainingState, classes: Array, seed: int, n_iter: int, X: Array) -> Self:
+        self._model, self._seed, self.classes_, self.n_iter_ = state, seed, classes, n_iter
+        self.prototypes_, self.prototype_labels_ = state.prototypes.astype(X.dtype), classes[state.labels]
+        if np.abs(state.prototypes).max() > 100 * state.magnitude:
             message = "Prototypes were pushed far out of the data: lower learning_rate, or try another method."
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
         return self

@@ -36,7 +36,7 @@ PACES = {
 }
 
 
-class Model(NamedTuple):
+class TrainingState(NamedTuple):
     """All that training carries on from. Labels are class numbers."""
 
     prototypes: Array
@@ -46,10 +46,10 @@ class Model(NamedTuple):
     n_steps: int
 
     @classmethod
-    def empty(cls, n_features: int) -> "Model":
+    def empty(cls, n_features: int) -> "TrainingState":
         return cls(np.empty((0, n_features)), np.empty(0, np.int64), np.empty(0), 0.0, 0)
 
-    def joined_by(self, prototypes: Array, labels: Array) -> "Model":
+    def joined_by(self, prototypes: Array, labels: Array) -> "TrainingState":
         return self._replace(
             prototypes=np.concatenate([self.prototypes, prototypes]),
             labels=np.concatenate([self.labels, labels]),
@@ -83,20 +83,20 @@ class Method(NamedTuple):
                 return Lvq3(schedule, self.window, self.epsilon)
         return Glvq(schedule, self.steepness)
 
-    def falling(self, model: Model, n_steps: int) -> Schedule:
+    def falling(self, state: TrainingState, n_steps: int) -> Schedule:
         """The rates for a whole fit."""
         rate, travel = PACES[self.name]
-        return Schedule(self.rate or min(rate, 2 * travel * len(model.labels) / n_steps), n_steps)
+        return Schedule(self.rate or min(rate, 2 * travel * len(state.labels) / n_steps), n_steps)
 
-    def steady(self, model: Model, n_steps: int) -> Schedule:
+    def steady(self, state: TrainingState, n_steps: int) -> Schedule:
         """The rate for a batch of a stream: the mean of rate / (1 + t / span)², whose integral is the whole travel."""
         rate, travel = PACES[self.name]
-        span, first = travel * len(model.labels) / rate, model.n_steps
+        span, first = travel * len(state.labels) / rate, state.n_steps
         return Schedule(self.rate or rate / (1 + first / span) / (1 + (first + n_steps) / span), 0)
 
 
 def train(
-    model: Model,
+    state: TrainingState,
     X: Array,
     labels: Array,
     method: Method,
@@ -106,10 +106,10 @@ def train(
     max_iter: int = 1,
     tolerance: float | None = None,
     report: Report = silent,
-) -> tuple[Model, int]:
-    """Kohonen (1990): show the rows one at a time, epoch after epoch. Returns the new model and the epochs made."""
-    n, book, rates = len(X), model.codebook(), np.minimum(model.rates, schedule.rate)
-    rule, prototypes, n_iter = method.rule(schedule, rates), model.prototypes, 0
+) -> tuple[TrainingState, int]:
+    """Kohonen (1990): show the rows one at a time, epoch after epoch. Returns the new state and the epochs made."""
+    n, book, rates = len(X), state.codebook(), np.minimum(state.rates, schedule.rate)
+    rule, prototypes, n_iter = method.rule(schedule, rates), state.prototypes, 0
     while n_iter < max_iter:
         epochs = min(max_iter - n_iter, 1 + _BRIEF_STEPS // n) if tolerance is None else 1
         order = np.tile(np.arange(n), (epochs, 1))
@@ -120,7 +120,7 @@ def train(
         report("training", n_iter, max_iter)
         if tolerance is not None and np.square(prototypes - previous).sum() <= tolerance:
             break
-    return model._replace(prototypes=prototypes, rates=rates, n_steps=model.n_steps + n_iter * n), n_iter
+    return state._replace(prototypes=prototypes, rates=rates, n_steps=state.n_steps + n_iter * n), n_iter
 
 
 def greatest_magnitude(n_features: int, dtype: np.dtype[np.floating]) -> float:

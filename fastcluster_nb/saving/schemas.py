@@ -11,7 +11,7 @@ from fastcluster_kernels.cf_tree import Entries, Nodes, Tree
 
 from ..density.membership import Members
 from ..kmeans.minibatch import Stream
-from ..lvq.training import Model
+from ..lvq.training import TrainingState
 from ..neighbourhoods import Measure
 from .birch import is_sound
 from .checks import Check, Sizes, array, count, either, floats, indices, instance, number, optional, parts, rows
@@ -20,7 +20,7 @@ RECORDS: dict[str, Any] = {
     "measure": Measure,
     "members": Members,
     "stream": Stream,
-    "codebook": Model,
+    "codebook": TrainingState,
     "cf_tree": Tree,
     "cf_nodes": Nodes,
     "cf_entries": Entries,
@@ -69,7 +69,9 @@ SCHEMAS: dict[str, dict[str, Check]] = {
         "classes_": array("classes"),
         "prototypes_": floats("k", "d"),
         "prototype_labels_": array("k"),
-        "_model": parts(floats("k", "d"), indices("k", below="classes"), floats("k"), number(0), count(), kind=Model),
+        "_model": parts(
+            floats("k", "d"), indices("k", below="classes"), floats("k"), number(0), count(), kind=TrainingState
+        ),
         "_seed": count(),
     },
     "DBSCAN": {
