@@ -7,9 +7,9 @@ from scipy.sparse import issparse
 
 from fastcluster_kernels import pairwise_distances
 from fastcluster_kernels.arrays import Array, Matrix
-from fastcluster_kernels.dispatch import check_sums, prepare
+from fastcluster_kernels.dispatch import check_measurable, prepare
 from fastcluster_kernels.hierarchies import check_lengths
-from fastcluster_kernels.inputs import as_dense, check_magnitude, check_resolution
+from fastcluster_kernels.inputs import as_dense, check_magnitude
 
 from ..neighbourhoods import Measure
 from ..neighbourhoods.blockwise import distances_to
@@ -25,10 +25,7 @@ class Rows:
         self.X, self.measure = X, measure
         self.metric = None if issparse(X) else measure.engine_metric()
         if self.metric:
-            points = prepare(X, self.metric)
-            check_sums(points, self.metric)
-            if self.metric.is_euclidean:
-                check_resolution(points.extremes.greatest)
+            check_measurable(prepare(X, self.metric), self.metric)
         elif measure.metric != "nan_euclidean":
             check_magnitude(np.abs(X.data if issparse(X) else X).max(initial=0), "X", np.inf)
 

@@ -28,6 +28,7 @@ __all__ = [
     "at_most_threads",
     "backend",
     "check_extremes",
+    "check_measurable",
     "check_range",
     "check_sums",
     "extremes_of",
@@ -219,6 +220,13 @@ def check_sums(points: Points, metric: Metric) -> None:
     """Refuse values whose distances might overflow when many are added up."""
     if metric.name != "hamming":
         inputs.check_magnitude(points.extremes.greatest, "The input", 1e290 / points.n_features)
+
+
+def check_measurable(points: Points, metric: Metric) -> None:
+    """As `check_sums`, and refuse values that are too small to square if the metric does that."""
+    check_sums(points, metric)
+    if metric.is_euclidean:
+        inputs.check_resolution(points.extremes.greatest)
 
 
 def as_centres(centres: Matrix, points: Dataset, *, name: str = "centres") -> Array:

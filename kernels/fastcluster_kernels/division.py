@@ -1,11 +1,10 @@
 """The kernels of divisive clustering. They run on the CPU whatever backend is configured."""
 
-from . import inputs
 from .arrays import Matrix
 from .config import config_context
 from .cpu import Points
 from .cpu.division import Division
-from .dispatch import check_sums, prepare_dense
+from .dispatch import check_measurable, prepare_dense
 from .metrics import Metric
 
 __all__ = ["Division", "division"]
@@ -16,9 +15,7 @@ def division(X: Matrix, metric: Metric | None) -> Division:
     with config_context(backend="cpu"):
         points = prepare_dense(X, metric or Metric("manhattan"))
     assert isinstance(points, Points)
-    check_sums(points, metric or Metric("manhattan"))
-    if metric and metric.is_euclidean:
-        inputs.check_resolution(points.extremes.greatest)
+    check_measurable(points, metric or Metric("manhattan"))
     if len(points) >= 2**31 - 64:
         raise ValueError("Divisive clustering takes fewer than 2³¹ rows.")
     return Division(points, metric)

@@ -7,7 +7,7 @@ from . import inputs
 from .arrays import Array, Matrix
 from .clusters import Centroids, Clusters, MeanDistances
 from .cpu.indices import expected_surprises, means_of_stored, sparse_means
-from .dispatch import Points, backend, check_sums, prepare
+from .dispatch import Points, backend, check_measurable, prepare
 from .metrics import Metric
 
 __all__ = [
@@ -25,9 +25,7 @@ def mean_distances(
     points: Points, metric: Metric, clusters: Clusters, centroids: Centroids, queries: Array
 ) -> MeanDistances:
     """From some of the dense rows to whole clusters, under any metric but cosine."""
-    check_sums(points, metric)
-    if metric.is_euclidean:
-        inputs.check_resolution(points.extremes.greatest)
+    check_measurable(points, metric)
     engine = import_module(".indices", backend("mean_distances", points).__name__)
     found: MeanDistances = engine.mean_distances(points, metric, clusters, centroids, queries)
     return found
