@@ -1,12 +1,12 @@
 """Training: the methods, their rates, and the passes over the rows. The rules themselves are kernels."""
 
 import math
-import sys
 from typing import NamedTuple
 
 import numpy as np
 
 from fastcluster_kernels.arrays import Array
+from fastcluster_kernels.inputs import squarable
 from fastcluster_kernels.lvq import Codebook, Glvq, Lvq1, Lvq3, Olvq1, Rule, Schedule, teach
 
 from ..progress import Report, silent
@@ -125,5 +125,5 @@ def train(
 
 def greatest_magnitude(n_features: int, dtype: np.dtype[np.floating]) -> float:
     """The greatest value in the data for which distances to the farthest prototype still fit their types."""
-    measurable = min(math.sqrt(sys.float_info.max / 8 / n_features), float(np.finfo(dtype).max) / (2 * n_features))
+    measurable = min(squarable(n_features), float(np.finfo(dtype).max) / (2 * n_features))
     return measurable / (3 * REACH * math.sqrt(n_features))  # The last push can double a distance.

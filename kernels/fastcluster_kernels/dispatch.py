@@ -3,7 +3,6 @@
 import inspect
 import logging
 import math
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import cache, wraps
@@ -166,7 +165,7 @@ def extremes_of(X: Matrix) -> Extremes:
 def check_extremes(extremes: Extremes, metric: Metric, n_terms: float, name: str = "X") -> None:
     """Refuse values that are not finite, or whose squared differences cannot be summed so many times."""
     squares = metric.name in ("euclidean", "sqeuclidean")
-    inputs.check_magnitude(extremes.greatest, name, _squarable(n_terms) if squares else math.inf)
+    inputs.check_magnitude(extremes.greatest, name, inputs.squarable(n_terms) if squares else math.inf)
 
 
 def prepare_block(X: Matrix, weights: Array | None, whole: Extremes, *, spherical: bool) -> Points:
@@ -232,7 +231,7 @@ def check_measurable(points: Points, metric: Metric) -> None:
 def as_centres(centres: Matrix, points: Dataset, *, name: str = "centres") -> Array:
     """Check centres, and give them the form that `points` takes."""
     given = inputs.as_dense(to_host(centres), name, points.n_features)
-    limit = math.inf if points.spherical else _squarable(points.n_features)
+    limit = math.inf if points.spherical else inputs.squarable(points.n_features)
     inputs.check_magnitude(_module("cpu").extremes(given).greatest, name, limit)
     values = given.astype(np.float64, copy=points.spherical or not given.flags.writeable)
     if points.spherical:
@@ -242,8 +241,3 @@ def as_centres(centres: Matrix, points: Dataset, *, name: str = "centres") -> Ar
         values /= peaks[:, None]
         values /= np.sqrt(np.einsum("ij,ij->i", values, values))[:, None]
     return values
-
-
-def _squarable(n_terms: float) -> float:
-    """The greatest magnitude whose squared differences can be summed this many times in float64."""
-    return math.sqrt(sys.float_info.max / 8 / n_terms)

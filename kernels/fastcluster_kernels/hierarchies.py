@@ -51,7 +51,7 @@ __all__ = [
 def check_centroids(X: Array) -> None:
     """Refuse rows whose squared distances, weighted by the sizes of clusters, might overflow or would underflow."""
     greatest = extremes(X).greatest
-    inputs.check_magnitude(greatest, "X", math.sqrt(sys.float_info.max / 16 / X.size))
+    inputs.check_magnitude(greatest, "X", inputs.squarable(2 * X.size))
     inputs.check_resolution(greatest)
 
 

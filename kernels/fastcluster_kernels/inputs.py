@@ -1,5 +1,6 @@
 """The door to the kernels, which check no bounds: inputs are checked here, and given one layout."""
 
+import math
 import sys
 from typing import Any, NamedTuple, cast
 
@@ -108,6 +109,11 @@ def check_magnitude(greatest: float, name: str, limit: float) -> None:
         raise ValueError(
             f"{name} has a value of {greatest:.3g}, and results could overflow above {limit:.3g}: rescale it."
         )
+
+
+def squarable(n_terms: float) -> float:
+    """The greatest magnitude whose squared differences can be summed this many times in float64."""
+    return math.sqrt(sys.float_info.max / 8 / n_terms)
 
 
 def check_resolution(greatest: float) -> None:
