@@ -13,14 +13,14 @@ from fastcluster_kernels.inputs import check_magnitude
 from fastcluster_kernels.metrics import Metric
 from fastcluster_kernels.placement import to_host
 
-from ..hierarchical.trees import coefficient, cut_tree
+from ..hierarchical.trees import check_cut, coefficient, cut_tree
 from ..memory import check_room
 from ..neighbourhoods import Measure, MetricName
 from ..neighbourhoods.blockwise import densified
 from ..neighbourhoods.choice import check_distances
 from ..portable import Portable
 from ..progress import progress
-from ..validation import check_integer, check_number, check_verbose, float_rows
+from ..validation import check_verbose, float_rows
 from .splinters import divide
 
 _TILE = 256
@@ -108,11 +108,7 @@ class DIANA(ClusterMixin, Portable):  # type: ignore[misc]
         return tags
 
     def _check_parameters(self) -> None:
-        check_integer("n_clusters", self.n_clusters, 1, also=[None])
-        if self.distance_threshold is not None:
-            check_number("distance_threshold", self.distance_threshold, 0)
-        if (self.n_clusters is None) == (self.distance_threshold is None):
-            raise ValueError("Exactly one of n_clusters and distance_threshold has to be set, and the other None.")
+        check_cut(self.n_clusters, self.distance_threshold)
         check_verbose(self.verbose)
 
 

@@ -17,10 +17,10 @@ from fastcluster_kernels.placement import to_host
 from ..neighbourhoods import Measure, MetricName
 from ..portable import Portable
 from ..progress import Report, progress
-from ..validation import check_flag, check_integer, check_number, check_option, check_verbose, float_rows, require
+from ..validation import check_flag, check_option, check_verbose, float_rows, require
 from .methods import METHODS, hierarchy, rows_for
 from .structured import structured
-from .trees import coefficient
+from .trees import check_cut, coefficient
 
 
 class AgglomerativeClustering(ClusterMixin, Portable):  # type: ignore[misc]
@@ -130,20 +130,14 @@ class AgglomerativeClustering(ClusterMixin, Portable):  # type: ignore[misc]
         return not self.compute_full_tree
 
     def _check_parameters(self) -> None:
-        check_integer("n_clusters", self.n_clusters, 1, also=[None])
+        check_cut(self.n_clusters, self.distance_threshold)
         check_option("linkage", self.linkage, METHODS)
         check_flag("compute_distances", self.compute_distances)
         check_verbose(self.verbose)
         full = self.compute_full_tree
         require("compute_full_tree", full, isinstance(full, bool | np.bool_) or full == "auto", "True, False or 'auto'")
-        if (self.n_clusters is None) == (self.distance_threshold is None):
-            raise ValueError(
-                "Exactly one of n_clusters and distance_threshold has to be set, and the other needs to be None."
-            )
-        if self.distance_threshold is not None:
-            check_number("distance_threshold", self.distance_threshold, 0)
-            if not full:
-                raise ValueError("compute_full_tree must be True if distance_threshold is set.")
+        if self.distance_threshold is not None and not full:
+            raise ValueError("compute_full_tree must be True if distance_threshold is set.")
         if self.connectivity is not None and self.linkage in ("centroid", "median"):
             raise ValueError(f"{self.linkage} linkage takes no connectivity: use ward.")
 

@@ -45,6 +45,17 @@ def cut_tree(Z: ArrayLike, n_clusters: ArrayLike | None = None, height: ArrayLik
     return labels if asked.ndim else labels[:, 0]
 
 
+def check_cut(n_clusters: int | None, distance_threshold: float | None) -> None:
+    """The parameters that say where an estimator cuts its hierarchy."""
+    check_integer("n_clusters", n_clusters, 1, also=[None])
+    if (n_clusters is None) == (distance_threshold is None):
+        raise ValueError(
+            "Exactly one of n_clusters and distance_threshold has to be set, and the other needs to be None."
+        )
+    if distance_threshold is not None:
+        check_number("distance_threshold", distance_threshold, 0)
+
+
 def coefficient(Z: ArrayLike) -> float:
     """Kaufman and Rousseeuw's agglomerative or divisive coefficient (1990).
 
