@@ -1,7 +1,6 @@
 """Agglomerative clustering as functions: SciPy's `linkage` and scikit-learn's `ward_tree`."""
 
 import math
-import warnings
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from ..memory import check_room
 from ..neighbourhoods import Measure, MetricName
 from ..progress import Report, progress, silent
 from ..validation import check_flag, check_integer, check_option, check_verbose, float_rows
+from ..warning import warn
 from .distances import Rows, Stored
 from .matrices import OF_CENTROIDS, from_matrix
 from .methods import METHODS, hierarchy, rows_for
@@ -123,7 +123,7 @@ def ward_tree(
     rows, n, parents = rows_for(data, "ward", Measure("euclidean", {})), data.shape[0], None
     if connectivity is None:
         if n_clusters is not None:
-            warnings.warn("n_clusters applies only with a connectivity: the full tree is built.", stacklevel=3)
+            warn("n_clusters applies only with a connectivity: the full tree is built.")
         (children, heights, _), n_components = hierarchy(rows, "ward", silent), 1
     else:
         if (n_clusters or 1) > n:

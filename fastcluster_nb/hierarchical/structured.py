@@ -1,6 +1,5 @@
 """Linkage in which only clusters that an edge joins may merge, as scikit-learn defines it."""
 
-import warnings
 from collections.abc import Callable
 
 import numpy as np
@@ -14,6 +13,7 @@ from fastcluster_kernels.hierarchies import Journal, Merges, merge_along_edges, 
 from ..memory import check_room
 from ..neighbourhoods.listed import BLOCK_SIZE
 from ..progress import Report
+from ..warning import warn
 from .distances import Rows, Stored
 
 
@@ -30,7 +30,7 @@ def structured(rows: Rows | Stored, connectivity: Matrix, method: str, report: R
     n_components, labels = connected_components(links, directed=False)
     if n_components > 1:
         message = f"the number of connected components of the connectivity matrix is {n_components} > 1."
-        warnings.warn(f"{message} Completing it to avoid stopping the tree early.", stacklevel=5)
+        warn(f"{message} Completing it to avoid stopping the tree early.")
         pairs = np.vstack([pairs, _bridges(rows.to, labels, n_components)])
 
     lengths = np.empty(0) if method == "ward" else rows.between(pairs)

@@ -1,6 +1,5 @@
 """The `LVQ` estimator."""
 
-import warnings
 from typing import Self
 
 import numpy as np
@@ -25,6 +24,7 @@ from ..validation import (
     float_rows,
     require,
 )
+from ..warning import warn
 from .base import NearestPrototype
 from .labels import as_labels, classes_of, encode
 from .start import counts_per_class, drawn_start, given_start
@@ -208,5 +208,5 @@ class LVQ(NearestPrototype):
         self.prototypes_, self.prototype_labels_ = state.prototypes.astype(X.dtype), classes[state.labels]
         if np.abs(state.prototypes).max() > 100 * state.magnitude:
             message = "Prototypes were pushed far out of the data: lower learning_rate, or try another method."
-            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+            warn(message, ConvergenceWarning)
         return self

@@ -1,7 +1,6 @@
 """From an estimator's input to a matrix of affinities, and from that to a graph."""
 
 import math
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -21,6 +20,7 @@ from fastcluster_kernels.placement import to_host
 from ..memory import check_room
 from ..neighbourhoods import Measure
 from ..neighbourhoods.listed import BLOCK_SIZE
+from ..warning import warn
 
 DECAYING = {"rbf": "sqeuclidean", "laplacian": "manhattan"}
 """The kernels that are exp(−gamma × distance), and their metrics."""
@@ -105,7 +105,7 @@ def checked_graph(matrix: Matrix, *, clip: bool) -> Graph:
     if least < 0 and not clip:
         raise ValueError("Negative values in data passed as affinities: clip or shift them to be at least 0.")
     if least < 0:
-        warnings.warn("The kernel gives negative affinities, which count as 0.", stacklevel=5)
+        warn("The kernel gives negative affinities, which count as 0.")
     unit = math.ldexp(0.5, math.frexp(max(greatest, 1e-300))[1])  # So that no sum overflows, and no digit changes.
     if issparse(matrix):
         scaled = csr_array(matrix, dtype=np.float64) / unit
@@ -116,5 +116,5 @@ def checked_graph(matrix: Matrix, *, clip: bool) -> Graph:
         np.fill_diagonal(weights, 0)
         graph = Graph.of(np.maximum(weights, 0, out=weights) if least < 0 else weights)
     if skew > 1e-5:
-        warnings.warn("The affinity matrix is not symmetric, so it is averaged with its transpose.", stacklevel=5)
+        warn("The affinity matrix is not symmetric, so it is averaged with its transpose.")
     return graph

@@ -1,7 +1,5 @@
 """The spectral embedding: vertices as rows of the Laplacian's least eigenvectors."""
 
-import warnings
-
 import numpy as np
 from scipy.linalg import eigh
 from sklearn.exceptions import ConvergenceWarning
@@ -11,6 +9,7 @@ from fastcluster_kernels.graphs import STRIP, Graph, Groups
 
 from ..memory import check_room
 from ..progress import Report
+from ..warning import warn
 from .components import Components
 from .lobpcg import Eigenpairs, Goal, lobpcg
 
@@ -42,11 +41,10 @@ def embedding(
     if found is None or (not found.converged and n <= _DECOMPOSABLE):
         found = _decomposed(graph, masses, width)
     if not found.converged:
-        warnings.warn(
+        warn(
             f"The eigenvectors did not converge in {goal.max_iter} iterations, so the clusters may be wrong. "
             "Raise eigen_tol, or try another gamma or n_neighbors.",
             ConvergenceWarning,
-            stacklevel=5,
         )
     return _mended(graph, masses, found.values, found.vectors)[:, :count]
 

@@ -1,6 +1,5 @@
 """The `SpectralClustering` estimator."""
 
-import warnings
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Self
@@ -28,6 +27,7 @@ from ..validation import (
     float_rows,
     require,
 )
+from ..warning import warn
 from . import affinities, labelling
 from .components import Components, joined
 from .embedding import embedding, masses_for
@@ -138,7 +138,7 @@ class SpectralClustering(ClusterMixin, Portable):  # type: ignore[misc]
         if self.affinity in _PRECOMPUTED and X.shape[0] != X.shape[1]:
             raise ValueError(f"A precomputed matrix must be square, but its shape is {X.shape}.")
         if self.affinity not in _PRECOMPUTED and X.shape[0] == X.shape[1]:
-            warnings.warn("X is square but is taken as rows: for affinities, set affinity='precomputed'.", stacklevel=3)
+            warn("X is square but is taken as rows: for affinities, set affinity='precomputed'.")
         with at_most_threads(self.n_jobs), progress("SpectralClustering", self.verbose) as report:
             report("affinities", 0, 1)
             with self._graph(X) as graph:
@@ -183,7 +183,7 @@ class SpectralClustering(ClusterMixin, Portable):  # type: ignore[misc]
         components = Components.of(graph, masses * (np.finfo(np.float64).eps if is_spectral else 0))
         if components.number > k or (components.number == k and graph.is_sparse):
             found = f"The graph is not fully connected: it has {components.number} components, for {k} clusters."
-            warnings.warn(f"{found} Each cluster is made of whole components.", stacklevel=4)
+            warn(f"{found} Each cluster is made of whole components.")
         if components.number >= k:
             return components.labels if components.number == k else joined(components, graph, X, k)
         if not is_spectral:
