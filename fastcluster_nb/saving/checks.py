@@ -75,12 +75,12 @@ def either(*checks: Check) -> Check:
     return lambda value, sizes: any(check(value, dict(sizes)) for check in checks)
 
 
-def parts(*checks: Check, kind: type[tuple[Any, ...]] = tuple) -> Check:
+def fields(*checks: Check, kind: type[tuple[Any, ...]] = tuple) -> Check:
     """A tuple, with a check for each of its fields."""
 
     def check(value: Any, sizes: Sizes) -> bool:
         if not (type(value) is kind and len(value) == len(checks)):
             return False
-        return all(each(part, sizes) for each, part in zip(checks, value, strict=True))
+        return all(each(field, sizes) for each, field in zip(checks, value, strict=True))
 
     return check

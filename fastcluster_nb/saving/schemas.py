@@ -14,7 +14,7 @@ from ..kmeans.minibatch import Stream
 from ..lvq.training import TrainingState
 from ..neighbourhoods import Measure
 from .birch import is_sound
-from .checks import Check, Sizes, array, count, either, floats, indices, instance, number, optional, parts, rows
+from .checks import Check, Sizes, array, count, either, fields, floats, indices, instance, number, optional, rows
 
 RECORDS: dict[str, Any] = {
     "measure": Measure,
@@ -32,7 +32,7 @@ def _is_linkage(value: Any, sizes: Sizes) -> bool:
     return floats(sizes["n"] - 1, 4, finite=False, least=0)(value, sizes)
 
 
-_MEASURE = parts(instance(str), instance(dict), kind=Measure)
+_MEASURE = fields(instance(str), instance(dict), kind=Measure)
 _LABELS, _NOISY_LABELS = indices("n", below="k"), indices("n", below="n", least=-1)
 _CENTRES = {"cluster_centers_": floats("k", "d"), "labels_": optional(_LABELS)}
 _MODES = {"cluster_centers_": array("k", "d"), "labels_": optional(_LABELS)}
@@ -43,9 +43,8 @@ _HIERARCHY = {"labels_": indices("n", below="n"), "linkage_matrix_": _is_linkage
 SCHEMAS: dict[str, dict[str, Check]] = {
     "KMeans": _CENTRES,
     "MiniBatchKMeans": {
-        "cluster_centers_": floats("k", "d"),
-        "labels_": optional(_LABELS),
-        "_stream": parts(floats("k", "d"), floats("k", least=0), count(), count(), kind=Stream),
+        **_CENTRES,
+        "_stream": fields(floats("k", "d"), floats("k", least=0), count(), count(), kind=Stream),
         "_random": instance(np.random.RandomState),
         "_batch_size": count(least=1),
     },
@@ -69,7 +68,7 @@ SCHEMAS: dict[str, dict[str, Check]] = {
         "classes_": array("classes"),
         "prototypes_": floats("k", "d"),
         "prototype_labels_": array("k"),
-        "_model": parts(
+        "_model": fields(
             floats("k", "d"), indices("k", below="classes"), floats("k"), number(0), count(), kind=TrainingState
         ),
         "_seed": count(),
@@ -85,7 +84,7 @@ SCHEMAS: dict[str, dict[str, Check]] = {
         "labels_": indices("n", below="n", least=-3),
         "probabilities_": _PER_ROW,
         "single_linkage_tree_": _is_linkage,
-        "_members": parts(
+        "_members": fields(
             _MEASURE,
             optional(rows("finite", "d")),
             floats("finite", finite=False),
@@ -117,7 +116,7 @@ SCHEMAS: dict[str, dict[str, Check]] = {
         "cluster_centers_": floats("k", "d"),
         "labels_": indices("n", below="k", least=-1),
         "bandwidth_": number(0),
-        "_visits": optional(parts(floats("windows", "d"), indices("windows", below="k"), array("windows"))),
+        "_visits": optional(fields(floats("windows", "d"), indices("windows", below="k"), array("windows"))),
     },
 }
 
