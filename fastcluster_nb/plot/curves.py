@@ -15,7 +15,7 @@ from .. import metrics
 from ..neighbourhoods import Measure, MetricName
 from ..selection import Selection, knee
 from ..validation import check_integer, float_rows, require
-from .style import INK, axes, colours, is_noise, numbered, plain
+from .style import INK, axes, colours, is_noise, labels_for, numbered, plain
 
 _MOST_VERTICES = 2000
 _MOST_TICKS = 30
@@ -45,9 +45,8 @@ def selection(result: Selection, *, ax: Axes | None = None) -> Axes:
 @on_cpu
 def silhouettes(X: Matrix, labels: ArrayLike, *, metric: MetricName = "euclidean", ax: Axes | None = None) -> Axes:
     """Each row's silhouette, sorted within its cluster, and their mean. Noise takes no part."""
-    X, (names, shades, places) = float_rows(X), numbered(np.asarray(labels))
-    if places.shape != X.shape[:1]:
-        raise ValueError(f"X has {X.shape[0]} rows, but labels has the shape {places.shape}.")
+    X = float_rows(X)
+    names, shades, places = numbered(labels_for(X, labels))
     if is_noise(names).any():
         kept = np.flatnonzero(places)
         X, places = X[np.ix_(kept, kept)] if metric == "precomputed" else X[kept], places[kept]

@@ -16,7 +16,7 @@ from fastcluster_kernels.gaussians import has_matrices
 
 from ..neighbourhoods.blockwise import densified
 from ..validation import float_rows
-from .style import INK, axes, colours, is_noise, numbered, plain
+from .style import INK, axes, colours, is_noise, labels_for, numbered, plain
 
 _MOST_MARKERS = 20_000
 _PIXELS = 400
@@ -51,9 +51,8 @@ def clusters(
     or for a mixture the ellipses at two standard deviations. Rows that are not finite are left out.
     """
     names = list(getattr(X, "columns", ()) if feature_names is None else feature_names)
-    X, given = float_rows(X), np.asarray(labels)
-    if given.shape != X.shape[:1]:
-        raise ValueError(f"X has {X.shape[0]} rows, but labels has the shape {given.shape}.")
+    X = float_rows(X)
+    given = labels_for(X, labels)
     if not issparse(X) and not (finite := np.isfinite(X).all(axis=1)).all():
         X, given = X[finite], given[finite]
     ax, view, (kinds, shades, places) = axes(ax), _view(X, names), numbered(given)

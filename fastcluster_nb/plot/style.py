@@ -1,11 +1,12 @@
-"""What the pictures share: their axes, and a colour per cluster."""
+"""What the pictures share: their axes, their labels, and a colour per cluster."""
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import hsv_to_rgb
+from numpy.typing import ArrayLike
 
-from fastcluster_kernels.arrays import Array
+from fastcluster_kernels.arrays import Array, Matrix
 
 NOISE = (0.62, 0.62, 0.62)
 INK = (0.15, 0.15, 0.15)
@@ -27,6 +28,13 @@ def colours(labels: Array) -> Array:
     shades = np.column_stack([labels * 0.381966 % 1, 0.45 + labels % 3 * 0.2, 0.9 - labels % 2 * 0.25])
     found = np.where((labels < len(_FIRST))[:, None], _FIRST[labels % len(_FIRST)], hsv_to_rgb(shades))
     return np.where((labels < 0)[:, None], NOISE, found)
+
+
+def labels_for(X: Matrix, labels: ArrayLike) -> Array:
+    given = np.asarray(labels)
+    if given.shape != X.shape[:1]:
+        raise ValueError(f"X has {X.shape[0]} rows, but labels has the shape {given.shape}.")
+    return given
 
 
 def numbered(labels: Array) -> tuple[Array, Array, Array]:
