@@ -1,5 +1,6 @@
 """Silhouettes (Rousseeuw, 1987): how much nearer each row is to its own cluster than to the next."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,12 @@ from fastcluster_kernels.metrics import Metric
 
 from ..neighbourhoods import Measure, MetricName
 from ..neighbourhoods.listed import BLOCK_SIZE
+from ..parts import Parts
 from ..validation import Seed, check_integer, check_jobs
-from .centroids import Scatter, blocks_of_distances, centred
+from .centroids import blocks_of_distances
 from .distances import measured, rows_of_distances
 from .labels import clusters_of
+from .scatter import Scatter, centred
 
 
 @follows_data
@@ -67,7 +70,7 @@ def silhouette_score(
         Draws the sample.
     """
     check_integer("sample_size", sample_size, 1, also=[None])
-    X, measure = measured(X, metric, kwds)
+    X, measure = (X, measured(X.example, metric, kwds)[1]) if isinstance(X, Parts) else measured(X, metric, kwds)
     n = X.shape[0]
     rows = (
         np.arange(n) if sample_size is None else np.sort(check_random_state(random_state).permutation(n)[:sample_size])
@@ -79,10 +82,29 @@ def _silhouettes(X: Matrix, labels: ArrayLike, measure: Measure, rows: Array, n_
     check_jobs(n_jobs)
     clusters = clusters_of(labels, X.shape[0])
     with at_most_threads(n_jobs):
-        a, b = _mean_distances(X, measure, clusters, rows)
+        a, b = (_means_over_parts if isinstance(X, Parts) else _mean_distances)(X, measure, clusters, rows)
     greater = np.maximum(a, b)
     is_defined = (clusters.sizes[clusters.labels[rows]] > 1) & (greater > 0)
     return np.asarray(np.divide(b - a, greater, out=np.zeros(len(rows)), where=is_defined))
+
+
+def _means_over_parts(X: Parts, measure: Measure, clusters: Clusters, rows: Array) -> MeanDistances:
+    """Only the sampled rows are held. A part gives their sums of distances to its share of each cluster."""
+    (labels, sizes), places = clusters, np.arange(len(rows))
+    sums = X.mapped(partial(_sums, X.take(rows), measure, len(sizes)), X.beside(labels)).reduced(np.add)
+    own = sums[places, labels[rows]] / np.maximum(sizes[labels[rows]] - 1, 1)
+    sums[places, labels[rows]] = np.inf
+    return MeanDistances(own, (sums / sizes).min(axis=1))
+
+
+def _sums(sample: Array, measure: Measure, k: int, part: Array, labels: Array) -> Array:
+    """With the sample as one cluster and some rows as a second, those rows are its nearest other cluster."""
+    sums = np.zeros((len(sample), k))
+    for cluster in np.flatnonzero(counts := np.bincount(labels)):
+        sizes, both = np.array([len(sample), counts[cluster]]), np.concatenate([sample, part[labels == cluster]])
+        pair = Clusters(np.repeat(np.arange(2, dtype=np.int32), sizes), sizes)
+        sums[:, cluster] = _mean_distances(both, measure, pair, np.arange(len(sample))).other * counts[cluster]
+    return sums
 
 
 def _mean_distances(X: Matrix, measure: Measure, clusters: Clusters, rows: Array) -> MeanDistances:
@@ -92,9 +114,9 @@ def _mean_distances(X: Matrix, measure: Measure, clusters: Clusters, rows: Array
         points = prepare(X, metric)
         return _from_means(points, metric, Scatter.of(points, clusters), rows)
     if metric and metric.name == "sqeuclidean" and means_fit:
-        points, scatter = centred(X, clusters)
-        if not scatter.is_blurred():
-            return _from_means(points, metric, scatter, rows)
+        data, scatter = centred(X, clusters)
+        if isinstance(data, Points) and not scatter.is_blurred():
+            return _from_means(data, metric, scatter, rows)
     if metric and not issparse(X):
         points = prepare(X, metric)
         return mean_distances(points, metric, clusters, Scatter.of(points, clusters).centroids(), rows)
@@ -112,7 +134,7 @@ def _from_means(points: Points, metric: Metric, scatter: Scatter, rows: Array) -
 
     If its own rows are at s from that on average, it is s + D for squared distances, and s + (1 − s) D for cosine.
     """
-    (labels, sizes), spreads = scatter.clusters, scatter.average(scatter.squares)
+    (labels, sizes), spreads = scatter.clusters, scatter.variances
     if points.spherical:
         spreads = np.where(scatter.centres.any(axis=1), spreads / 2, 1)
     own, other, owners = np.empty(len(rows)), np.empty(len(rows)), labels[rows]
