@@ -72,18 +72,6 @@ def add_counts(tickets: Array, codes: Codes, columns: Array, offsets: Array, cou
 
 
 @kernel
-def sort_by_label(labels: Labels, order: Array, bounds: Array) -> None:
-    """A counting sort, after which cluster c is `order[bounds[c] : bounds[c + 1]]`."""
-    for label in labels:
-        bounds[label + 2] += 1
-    for c in range(2, len(bounds)):
-        bounds[c] += bounds[c - 1]
-    for i in range(len(labels)):
-        order[bounds[labels[i] + 1]] = i
-        bounds[labels[i] + 1] += 1
-
-
-@kernel
 def count_sorted(
     tickets: Array, codes: Codes, columns: Array, size: int, weights: Array, order: Array, bounds: Array, modes: Array
 ) -> None:

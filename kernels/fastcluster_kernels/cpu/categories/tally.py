@@ -12,6 +12,7 @@ import numpy as np
 from ...arrays import Array, Labels
 from ...config import config_context
 from .. import pool
+from ..counting_sort import sorted_by_label
 from . import counting
 from .codes import STRIP, Codes
 from .counting import BLOCK
@@ -94,8 +95,7 @@ class Tallier:
     def _take_crowded_modes(self, labels: Labels, modes: Array) -> None:
         """With the rows sorted by cluster, one cluster's counts are all that a thread needs at a time."""
         n, d, size = len(labels), len(self._crowded), int(self._codes.sizes[self._crowded].max())
-        order, bounds = np.empty(n, np.int32), np.zeros(self._k + 2, np.int64)
-        counting.sort_by_label(labels, order, bounds)
+        order, bounds = sorted_by_label(labels, self._k)
         operands = self._codes, self._crowded, size, self._weights, order, bounds, modes
         with config_context(n_threads=min(pool.allowed_threads(), 4 * self._room // size)):
             pool.run(counting.count_sorted, self._k * d, 20 * n * d, *operands)
