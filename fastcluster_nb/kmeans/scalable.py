@@ -8,11 +8,12 @@ import numpy as np
 
 from fastcluster_kernels.arrays import Array
 from fastcluster_kernels.dispatch import Dataset, Points, prepare
+from fastcluster_kernels.draws import drawn_rows
 from fastcluster_kernels.metrics import Metric
 from fastcluster_kernels.placement import to_host
 
 from ..parts import Parted
-from ..parts.parts import drawn_parts, drawn_rows
+from ..parts.sampling import drawn_parts
 from ..progress import Report, silent
 from .plusplus import plusplus
 

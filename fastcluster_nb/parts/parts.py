@@ -122,21 +122,6 @@ class Parts(ABC):
             raise ValueError(f"Found input variables with inconsistent numbers of samples: {[self.shape[0], n]}")
 
 
-def drawn_parts(masses: Array, uniforms: Array) -> tuple[Array, Array]:
-    """The part that each number in [0, 1) draws by mass, and the number that goes on to draw within that part."""
-    ends = masses.cumsum()
-    targets = uniforms * ends[-1]
-    owners = np.minimum(ends.searchsorted(targets, side="right"), np.flatnonzero(masses)[-1])
-    before = np.append(0, ends)[owners]
-    return owners, np.minimum((targets - before) / masses[owners], np.nextafter(1, 0))
-
-
-def drawn_rows(chances: Array, uniforms: Array) -> Array:
-    """The row that each number in [0, 1) draws."""
-    ends = chances.cumsum()
-    return np.asarray((ends / ends[-1]).searchsorted(uniforms, side="right"))
-
-
 def _in_list(value: Any) -> list[Any]:
     return [value]
 

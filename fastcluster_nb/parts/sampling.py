@@ -5,9 +5,10 @@ from functools import partial
 import numpy as np
 
 from fastcluster_kernels.arrays import Array
+from fastcluster_kernels.draws import drawn_rows
 from fastcluster_kernels.placement import to_host
 
-from .parts import Parts, drawn_parts, drawn_rows
+from .parts import Parts
 
 
 def sample(chances: Parts, k: int, random: np.random.RandomState, *, distinct: bool = True) -> Array:
@@ -21,6 +22,15 @@ def sample(chances: Parts, k: int, random: np.random.RandomState, *, distinct: b
             return rows
         found = np.append(found, rows[np.sort(np.unique(rows, return_index=True)[1])])
     return found
+
+
+def drawn_parts(masses: Array, uniforms: Array) -> tuple[Array, Array]:
+    """The part that each number in [0, 1) draws by mass, and the number that goes on to draw within that part."""
+    ends = masses.cumsum()
+    targets = uniforms * ends[-1]
+    owners = np.minimum(ends.searchsorted(targets, side="right"), np.flatnonzero(masses)[-1])
+    before = np.append(0, ends)[owners]
+    return owners, np.minimum((targets - before) / masses[owners], np.nextafter(1, 0))
 
 
 def _without(found: Array, chances: Array, first_row: int) -> Array:

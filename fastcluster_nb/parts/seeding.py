@@ -13,7 +13,7 @@ from fastcluster_kernels.arrays import Array
 from fastcluster_kernels.dispatch import seeding_share
 
 from .blocks import Block
-from .parts import drawn_parts
+from .sampling import drawn_parts
 
 if TYPE_CHECKING:
     from .datasets import Parted

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .arrays import Array, Labels
+from .draws import sampled_rows
 from .gaussians import Gaussians, Moments, Posterior
 
 Statistic = TypeVar("Statistic")
@@ -202,8 +203,7 @@ class Points(Dataset):
         return function(self)
 
     def sample(self, k: int, random: np.random.RandomState) -> Array:
-        chances = self.eligibility / self.eligibility.sum()
-        return random.choice(self._n, k, replace=bool(np.count_nonzero(chances) < k), p=chances)
+        return sampled_rows(self.eligibility, k, random)
 
     @cached_property
     def weights(self) -> Array:

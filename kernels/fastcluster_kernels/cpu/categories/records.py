@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Array, Labels
+from ...draws import drawn_rows, sampled_rows
 from .. import pool
 from . import nearest
 from .codes import STRIP, Codes
@@ -51,9 +52,7 @@ class Records:
         return len(self.codes.sizes) + len(self.numbers)
 
     def sample(self, k: int, random: np.random.RandomState, *, distinct: bool) -> Array:
-        """The numbers of k rows, drawn by weight. They are only `distinct` if enough rows have any."""
-        chances = self.weights / self.weights.sum()
-        return random.choice(len(self), k, replace=not distinct or bool(np.count_nonzero(chances) < k), p=chances)
+        return sampled_rows(self.weights, k, random, distinct=distinct)
 
     def assignment(self, k: int) -> "Assignment":
         return Assignment(self, k)
@@ -164,13 +163,8 @@ class Frontier:
         """A row, with a chance in proportion to its score."""
         if not self._summary[1].any():
             return self.best().row
-        first = _draw(self._summary[1], random) * self._SIZE
-        return self._at(first + _draw(self._scores[first : first + self._SIZE], random))
+        first = int(drawn_rows(self._summary[1], random.random_sample())) * self._SIZE
+        return self._at(first + int(drawn_rows(self._scores[first : first + self._SIZE], random.random_sample())))
 
     def _at(self, row: int) -> Prototypes:
         return self._records.at(np.array([row]))
-
-
-def _draw(chances: Array, random: np.random.RandomState) -> int:
-    ends = chances.cumsum()
-    return int((ends / ends[-1]).searchsorted(random.random_sample(), "right"))
