@@ -42,6 +42,17 @@ def float_rows(X: Matrix, estimator: Any = None, *, reset: bool = True, sparse: 
     return validate_data(estimator, X, reset=reset, skip_check_array=is_ready, **options)
 
 
+def check_enough_rows(n: int, n_clusters: int) -> None:
+    if n < n_clusters:
+        raise ValueError(f"n_samples={n} should be >= n_clusters={n_clusters}.")
+
+
+def check_same_length(n: int, other: int) -> None:
+    """Of two inputs that should have an entry for each row."""
+    if n != other:
+        raise ValueError(f"Found input variables with inconsistent numbers of samples: {[n, other]}")
+
+
 def require(name: str, value: Any, holds: bool, expected: str) -> None:
     if not holds:
         raise ParameterError(f"The {name!r} parameter must be {expected}. Got {value!r} instead.")

@@ -20,7 +20,7 @@ from ..neighbourhoods.blockwise import densified
 from ..neighbourhoods.choice import check_distances
 from ..portable import Portable
 from ..progress import progress
-from ..validation import check_verbose, float_rows
+from ..validation import check_enough_rows, check_verbose, float_rows
 from .splinters import divide
 
 _TILE = 256
@@ -81,8 +81,7 @@ class DIANA(ClusterMixin, Portable):  # type: ignore[misc]
         """Build the whole hierarchy of the rows of X, and cut it."""
         self._check_parameters()
         X = float_rows(to_host(X), self, sparse=self.metric != "precomputed")
-        if X.shape[0] < (self.n_clusters or 1):
-            raise ValueError(f"n_samples={X.shape[0]} should be >= n_clusters={self.n_clusters}.")
+        check_enough_rows(X.shape[0], self.n_clusters or 1)
         data, metric = _rows_or_distances(X, Measure.of(self.metric, self.metric_params, None, X))
         with progress("DIANA", self.verbose) as report:
             self.linkage_matrix_ = divide(data, metric, report)

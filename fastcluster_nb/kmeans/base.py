@@ -13,14 +13,22 @@ from sklearn.utils.validation import check_array, check_is_fitted
 from fastcluster_kernels import pairwise_distances
 from fastcluster_kernels.arrays import Array, Floats, Labels, Matrix
 from fastcluster_kernels.dispatch import Dataset, Points, as_centres, follows_data, prepare
-from fastcluster_kernels.inputs import check_resolution
+from fastcluster_kernels.inputs import check_resolution, check_weighted_resolution
 from fastcluster_kernels.metrics import Metric
 from fastcluster_kernels.placement import take_rows, to_host
 
 from ..parts import Parts, dataset, row_by_row, rows_or_parts
 from ..portable import Portable
 from ..progress import Report
-from ..validation import check_integer, check_non_negative, check_option, check_verbose, float_rows, require
+from ..validation import (
+    check_enough_rows,
+    check_integer,
+    check_non_negative,
+    check_option,
+    check_verbose,
+    float_rows,
+    require,
+)
 from .partition import inertia
 from .scalable import seeds
 
@@ -163,12 +171,11 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
 def prepare_to_seed(X: Matrix | Parts, k: int, metric: str, sample_weight: ArrayLike | None) -> Dataset:
     """Prepare rows that k centres are to be drawn from."""
     data = dataset(X, Metric(metric), sample_weight)
-    if len(data) < k:
-        raise ValueError(f"n_samples={len(data)} should be >= n_clusters={k}.")
+    check_enough_rows(len(data), k)
     check_resolution(data.extremes.greatest)
-    heaviest = data.fold(lambda points: float(points.weights.max()), max) if data.is_weighted else 1
-    if data.is_weighted and heaviest * min(1, data.extremes.greatest or 1) ** 2 < 1e-280:
-        raise ValueError("sample_weight is so small that weighted distances underflow: rescale it.")
+    if data.is_weighted:
+        heaviest = data.fold(lambda points: float(points.weights.max()), max)
+        check_weighted_resolution(heaviest, data.extremes.greatest or 1)
     if data.spherical and not data.fold(lambda points: bool(points.eligibility.any()), max):
         raise ValueError("Every row that has weight is zero, so none has a direction under the cosine metric.")
     return data

@@ -13,6 +13,7 @@ from fastcluster_kernels.arrays import Array, Matrix
 from fastcluster_kernels.inputs import is_lazy
 
 from ..memory import check_room
+from ..validation import check_same_length
 from .labels import Codes, as_labels, codes_of, named
 from .lazy import label_parts, labels_beside, united
 
@@ -121,8 +122,7 @@ def _on_dask(labels_true: Any, labels_pred: Any) -> _Named:
 
 def _both(labels_true: ArrayLike, labels_pred: ArrayLike) -> tuple[Array, Array]:
     true, predicted = as_labels(labels_true, "labels_true"), as_labels(labels_pred, "labels_pred")
-    if len(true) != len(predicted):
-        raise ValueError(f"Found input variables with inconsistent numbers of samples: {[len(true), len(predicted)]}")
+    check_same_length(len(true), len(predicted))
     return true, predicted
 
 

@@ -14,6 +14,7 @@ from fastcluster_kernels.inputs import refuse_lazy
 from fastcluster_kernels.placement import to_host
 
 from ..modes.keys import keys_of
+from ..validation import check_same_length
 
 
 class Codes(NamedTuple):
@@ -82,8 +83,7 @@ def clusters_of(labels: ArrayLike, n_rows: int, *, proper: bool = True) -> Clust
     if len(getattr(labels, "shape", ())) == 2:
         labels = column_or_1d(labels, warn=True)
     flat = as_labels(labels, "labels")
-    if len(flat) != n_rows:
-        raise ValueError(f"Found input variables with inconsistent numbers of samples: {[n_rows, len(flat)]}")
+    check_same_length(n_rows, len(flat))
     codes = codes_of(flat).from_zero()
     sizes = np.bincount(codes)
     if not sizes.all():

@@ -21,7 +21,7 @@ from ..parts import parts_of
 from ..parts.sources import for_workers
 from ..portable import Portable
 from ..progress import Report, progress
-from ..validation import Seed, check_integer, check_jobs, check_verbose, require
+from ..validation import Seed, check_enough_rows, check_integer, check_jobs, check_verbose, require
 from . import seeding
 from .alternation import Partition, alternate
 from .coding import Coding, TableCoding
@@ -87,8 +87,7 @@ class BaseModes(ClusterMixin, Portable):  # type: ignore[misc]
 
     def _fit(self, coding: Coding) -> None:
         records, best = coding.records, None
-        if len(records) < self.n_clusters:
-            raise ValueError(f"n_samples={len(records)} should be >= n_clusters={self.n_clusters}.")
+        check_enough_rows(len(records), self.n_clusters)
         with progress(type(self).__name__, self.verbose) as report:
             for start in self._starts(coding, report):
                 partition = alternate(records, start, max_iter=int(self.max_iter), report=report)

@@ -11,6 +11,8 @@ from scipy.sparse import issparse
 from fastcluster_kernels.arrays import Array
 from fastcluster_kernels.placement import take_rows, to_host
 
+from ..validation import check_same_length
+
 
 class Parts(ABC):
     """A value for each stretch of rows: at first the rows themselves, then whatever is computed from them.
@@ -118,8 +120,7 @@ class Parts(ABC):
 
     def check_length(self, n: int) -> None:
         """Of something that should have an entry per row."""
-        if n != self.shape[0]:
-            raise ValueError(f"Found input variables with inconsistent numbers of samples: {[self.shape[0], n]}")
+        check_same_length(self.shape[0], n)
 
 
 def _in_list(value: Any) -> list[Any]:

@@ -4,8 +4,6 @@ They run on the CPU whatever backend is configured. This stands apart from `disp
 the engine does not load them.
 """
 
-import math
-import sys
 from collections.abc import Iterable
 
 import numpy as np
@@ -41,13 +39,12 @@ def records(keys: Iterable[Array], n_categorical: int, numbers: Array, sample_we
     weights = inputs.as_weights(sample_weight, n)
     greatest = check_numbers(numbers, "X", max(n, weights.sum()))
     inputs.check_resolution(greatest)
-    if greatest and weights.max() * min(1, greatest) ** 2 < 1e-280:
-        raise ValueError("sample_weight is so small that weighted distances underflow: rescale it.")
+    inputs.check_weighted_resolution(weights.max(), greatest)
     return Records(encode(keys, n, n_categorical), np.ascontiguousarray(numbers), weights)
 
 
 def check_numbers(numbers: Array, name: str, weight: float = 1) -> float:
     """Refuse numeric columns whose squared differences cannot be summed, and return their greatest magnitude."""
     greatest = float(np.maximum(numbers.max(initial=0), -numbers.min(initial=0)))
-    inputs.check_magnitude(greatest, name, math.sqrt(sys.float_info.max / 8 / max(len(numbers), 1) / weight))
+    inputs.check_magnitude(greatest, name, inputs.squarable(max(len(numbers), 1) * weight))
     return greatest

@@ -122,6 +122,12 @@ def check_resolution(greatest: float) -> None:
         raise ValueError(f"The input's values are at most {greatest:.3g}, so their squares underflow: rescale it.")
 
 
+def check_weighted_resolution(heaviest: float, greatest: float) -> None:
+    """Refuse weights under which the squared differences of such values would all underflow."""
+    if greatest and heaviest * min(1, greatest) ** 2 < 1e-280:
+        raise ValueError("sample_weight is so small that weighted distances underflow: rescale it.")
+
+
 def check_coordinates(X: Array, name: str) -> None:
     """Refuse what the haversine metric cannot take."""
     if X.shape[1] != 2:
