@@ -14,7 +14,7 @@ from fastcluster_kernels.inputs import is_lazy
 
 from ..memory import check_room
 from ..validation import check_same_length
-from .labels import Codes, as_labels, codes_of, named
+from .labels import Codes, as_labelling, codes_of, named
 from .lazy import label_parts, labels_beside, united
 
 MOST_FOR_PRODUCTS = 3 * 10**9
@@ -121,7 +121,7 @@ def _on_dask(labels_true: Any, labels_pred: Any) -> _Named:
 
 
 def _both(labels_true: ArrayLike, labels_pred: ArrayLike) -> tuple[Array, Array]:
-    true, predicted = as_labels(labels_true, "labels_true"), as_labels(labels_pred, "labels_pred")
+    true, predicted = as_labelling(labels_true, "labels_true"), as_labelling(labels_pred, "labels_pred")
     check_same_length(len(true), len(predicted))
     return true, predicted
 

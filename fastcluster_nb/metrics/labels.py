@@ -34,7 +34,7 @@ class Codes(NamedTuple):
         return places
 
 
-def as_labels(labels: ArrayLike, name: str) -> Array:
+def as_labelling(labels: ArrayLike, name: str) -> Array:
     """A flat array with no missing label. None is a label like any other."""
     refuse_lazy(labels, name)
     has_tuples = isinstance(labels, list) and len(labels) > 0 and isinstance(labels[0], tuple)
@@ -82,7 +82,7 @@ def clusters_of(labels: ArrayLike, n_rows: int, *, proper: bool = True) -> Clust
     labels = to_host(labels)
     if len(getattr(labels, "shape", ())) == 2:
         labels = column_or_1d(labels, warn=True)
-    flat = as_labels(labels, "labels")
+    flat = as_labelling(labels, "labels")
     check_same_length(n_rows, len(flat))
     codes = codes_of(flat).from_zero()
     sizes = np.bincount(codes)

@@ -11,7 +11,7 @@ from fastcluster_kernels.inputs import is_lazy
 
 from ..modes.keys import common_type
 from ..parts import Parts, parts_of
-from .labels import as_labels, checked, named
+from .labels import as_labelling, checked, named
 
 
 def label_parts(labels: Any, name: str) -> Parts:
@@ -21,13 +21,13 @@ def label_parts(labels: Any, name: str) -> Parts:
     if parts.example.ndim != 1:
         raise ValueError(f"{name} must be 1D: shape is {labels.shape}")
     kept = np.flatnonzero(parts.sizes).tolist() or [0]
-    return parts.only(kept).mapped(partial(as_labels, name=name))
+    return parts.only(kept).mapped(partial(as_labelling, name=name))
 
 
 def labels_beside(parts: Parts, labels: Any, name: str) -> Parts:
     """Checked labels, in memory or on Dask, cut as some parts are."""
     if not is_lazy(labels):
-        return parts.beside(as_labels(labels, name))
+        return parts.beside(as_labelling(labels, name))
     own = label_parts(labels, name)
     return own if np.array_equal(own.sizes, parts.sizes) else parts.beside(own.joined(np.asarray(own.example)))
 
