@@ -1,6 +1,5 @@
 """The `Birch` estimator."""
 
-import warnings
 from collections.abc import Iterator
 from numbers import Integral
 from typing import Any, Self
@@ -21,6 +20,7 @@ from ..parts import Parts, row_by_row, rows_or_parts
 from ..portable import Portable
 from ..progress import progress
 from ..validation import check_flag, check_integer, check_number, check_verbose, float_rows, require
+from ..warning import warn
 from .summary import nearest_centres, summarise
 from .views import Node
 
@@ -193,7 +193,7 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Por
         if len(dense) < (wanted := self.n_clusters if is_count else 1):
             advice = "Decrease the threshold." if len(dense) == len(centres) else "Lower min_subcluster_size."
             message = f"Number of subclusters found ({len(dense)}) by BIRCH is less than ({wanted}). {advice}"
-            warnings.warn(message, ConvergenceWarning, stacklevel=5)
+            warn(message, ConvergenceWarning)
         if self.n_clusters is None or len(dense) < wanted or (is_count and len(dense) == 1):
             labels[dense] = np.arange(len(dense))
         else:

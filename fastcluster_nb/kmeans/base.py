@@ -1,6 +1,5 @@
 """What the k-means estimators share: their starts, and all that they do once fitted."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any, Self, TypeAlias
 
@@ -29,6 +28,7 @@ from ..validation import (
     float_rows,
     require,
 )
+from ..warning import warn
 from .partition import inertia
 from .scalable import seeds
 
@@ -126,11 +126,10 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
 
     def _n_starts(self, default: int) -> int:
         if self._init_is_array and self.n_init not in ("auto", 1):
-            warnings.warn(
+            warn(
                 "Explicit initial center position passed: performing only one init in "
                 f"{type(self).__name__} instead of n_init={self.n_init}.",
                 RuntimeWarning,
-                stacklevel=5,
             )
         if self._init_is_array:
             return 1

@@ -1,7 +1,6 @@
 """The `MiniBatchKMeans` estimator."""
 
 import math
-import warnings
 from typing import Any, Self, cast
 
 import numpy as np
@@ -13,6 +12,7 @@ from fastcluster_kernels.dispatch import Dataset, Points, follows_data
 
 from ..progress import progress, silent
 from ..validation import Seed, check_flag, check_integer, check_non_negative, float_rows
+from ..warning import warn
 from .base import BaseKMeans, Init, prepare_to_seed
 from .minibatch import Learner, Stream, label_all, minibatch
 from .partition import inertia
@@ -161,11 +161,10 @@ class MiniBatchKMeans(BaseKMeans):
         batch_size = min(int(self.batch_size), n)
         init_size = int(self.init_size or 3 * batch_size)
         if self.init_size and init_size < self.n_clusters:
-            warnings.warn(
+            warn(
                 f"init_size={init_size} should be larger than n_clusters={self.n_clusters}. "
                 "Setting it to min(3*n_clusters, n_samples)",
                 RuntimeWarning,
-                stacklevel=4,
             )
         return batch_size, min(n, init_size if init_size >= self.n_clusters else 3 * int(self.n_clusters))
 

@@ -1,7 +1,6 @@
 """The result of k-means, and the measures of it that both algorithms use."""
 
 import operator
-import warnings
 from functools import partial
 from typing import NamedTuple
 
@@ -11,6 +10,8 @@ from sklearn.exceptions import ConvergenceWarning
 from fastcluster_kernels.arrays import Array, Labels
 from fastcluster_kernels.dispatch import Dataset, Points, as_centres
 from fastcluster_kernels.placement import like, to_host
+
+from ..warning import warn
 
 
 class Partition(NamedTuple):
@@ -56,11 +57,10 @@ def in_use(labels: Labels, k: int) -> Array:
 def warn_if_fewer(is_in_use: Array) -> None:
     """Tell the caller of `fit` if some of its clusters are not in use."""
     if not is_in_use.all():
-        warnings.warn(
+        warn(
             f"Number of distinct clusters ({is_in_use.sum()}) found smaller than n_clusters ({len(is_in_use)}). "
             "Possibly due to duplicate points in X.",
             ConvergenceWarning,
-            stacklevel=4,
         )
 
 

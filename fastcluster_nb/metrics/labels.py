@@ -1,6 +1,5 @@
 """Labels of any type, as small integers."""
 
-import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from fastcluster_kernels.placement import to_host
 
 from ..modes.keys import keys_of
 from ..validation import check_same_length
+from ..warning import warn
 
 
 class Codes(NamedTuple):
@@ -61,7 +61,7 @@ def codes_of(labels: Array) -> Codes:
         if labels.dtype.kind == "f" and max(-least, greatest) == np.inf:
             raise ValueError("A labelling contains infinity.")
         if labels.dtype.kind == "f" and (labels != np.rint(labels)).any():
-            warnings.warn("Clustering metrics expects discrete values but received continuous values.", stacklevel=2)
+            warn("Clustering metrics expects discrete values but received continuous values.")
         elif greatest - least < len(labels) + 256 and max(-least, greatest) < 2**53:
             whole = labels if np.can_cast(labels.dtype, np.int64) else labels.astype(np.int64)
             return Codes(whole, int(least), int(greatest) - int(least) + 1)

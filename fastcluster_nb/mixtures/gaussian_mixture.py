@@ -1,6 +1,5 @@
 """The `GaussianMixture` estimator."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -25,6 +24,7 @@ from fastcluster_kernels.metrics import Metric
 from ..parts import dataset, rows_or_parts
 from ..progress import Report, progress
 from ..validation import Seed, check_flag, check_integer, check_non_negative, check_option, check_verbose
+from ..warning import warn
 from .em import Family, Model, default_floor, em
 from .fitted import FittedMixture
 from .starts import METHODS, start
@@ -139,11 +139,10 @@ class GaussianMixture(FittedMixture):
         self.lower_bound_: float = best.bounds[-1] if best.bounds else -np.inf
 
         if self.max_iter and not self.converged_:
-            warnings.warn(
+            warn(
                 "Best performing initialization did not converge. Try different init parameters, or increase "
                 "max_iter, tol, or check for degenerate data.",
                 ConvergenceWarning,
-                stacklevel=3,
             )
         return self
 

@@ -1,7 +1,6 @@
 """What `KModes` and `KPrototypes` share: their starts, their fit, and all that they do once fitted."""
 
 import operator
-import warnings
 from collections.abc import Iterator
 from functools import partial
 from typing import Any, TypeAlias
@@ -9,7 +8,6 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClusterMixin
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -17,6 +15,7 @@ from fastcluster_kernels.arrays import Array, Labels
 from fastcluster_kernels.categories import Prototypes, Records
 from fastcluster_kernels.dispatch import at_most_threads, on_cpu
 
+from ..kmeans.partition import warn_if_fewer
 from ..parts import parts_of
 from ..parts.sources import for_workers
 from ..portable import Portable
@@ -147,15 +146,10 @@ def _score_of_part(model: BaseModes, rows: Data, weights: Array | None = None) -
 
 def _without_gaps(partition: Partition) -> Prototypes:
     """Number unused clusters last, and warn of them. No row is nearest to one, so no tie changes hands."""
-    (modes, means), is_unused = partition.prototypes, ~partition.assignment.in_use()
-    if not is_unused.any():
+    (modes, means), is_in_use = partition.prototypes, partition.assignment.in_use()
+    if is_in_use.all():
         return partition.prototypes
-    warnings.warn(
-        f"Number of distinct clusters ({np.count_nonzero(~is_unused)}) found smaller than n_clusters ({len(modes)}). "
-        "Possibly due to duplicate points in X.",
-        ConvergenceWarning,
-        stacklevel=5,
-    )
-    order = np.argsort(is_unused, kind="stable")
+    warn_if_fewer(is_in_use)
+    order = np.argsort(~is_in_use, kind="stable")
     partition.assignment.update(prototypes := Prototypes(modes[order], means[order]))
     return prototypes

@@ -1,6 +1,5 @@
 """The `KPrototypes` estimator."""
 
-import warnings
 from numbers import Integral
 from typing import Any, Self, TypeAlias
 
@@ -14,6 +13,7 @@ from fastcluster_kernels.dispatch import at_most_threads, on_cpu
 
 from ..parts import row_by_row
 from ..validation import Seed, check_number, require
+from ..warning import warn
 from .base import BaseModes, Data, as_columns, check_dissimilarity
 from .coding import Coding, TableCoding
 from .reading import read
@@ -167,7 +167,7 @@ class KPrototypes(BaseModes):
 def _not_numeric(table: Table) -> Array:
     columns = np.flatnonzero([not table.is_numeric(j) for j in range(table.shape[1])])
     if len(columns) == 0:
-        warnings.warn("Every column holds numbers, so this is k-means: pass `categorical`.", stacklevel=4)
+        warn("Every column holds numbers, so this is k-means: pass `categorical`.")
     return columns
 
 
