@@ -85,15 +85,11 @@ class BaseModes(ClusterMixin, Portable):  # type: ignore[misc]
         return table
 
     def _fit(self, coding: Coding) -> None:
-        records, best = coding.records, None
+        records, max_iter = coding.records, int(self.max_iter)
         check_enough_rows(len(records), self.n_clusters)
         with progress(type(self).__name__, self.verbose) as report:
-            for start in self._starts(coding, report):
-                partition = alternate(records, start, max_iter=int(self.max_iter), report=report)
-                if best is None or partition.costs[-1] < best.costs[-1]:
-                    best = partition
-                del partition
-        assert best is not None
+            runs = (alternate(records, each, max_iter=max_iter, report=report) for each in self._starts(coding, report))
+            best = min(runs, key=lambda partition: partition.costs[-1])
         if coding.dtype == np.float32 and len(coding.numeric):  # The labels are those of the rounded centres.
             best.prototypes.means[:] = best.prototypes.means.astype(np.float32)
             best.costs[-1] = best.assignment.update(best.prototypes).cost
