@@ -12,7 +12,7 @@ from fastcluster_kernels.indices import Clusters
 from fastcluster_kernels.inputs import refuse_lazy
 from fastcluster_kernels.placement import to_host
 
-from ..modes.keys import keys_of
+from ..keys import keys_of
 from ..validation import check_same_length
 from ..warning import warn
 

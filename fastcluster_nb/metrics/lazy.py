@@ -9,7 +9,7 @@ from fastcluster_kernels.arrays import Array
 from fastcluster_kernels.indices import Clusters
 from fastcluster_kernels.inputs import is_lazy
 
-from ..modes.keys import common_type
+from ..keys import common_type
 from ..parts import Parts, parts_of
 from .labels import as_labelling, checked, named
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from fastcluster_kernels.arrays import Array
 from fastcluster_kernels.categories import Prototypes, Records, check_numbers, records
 
-from .keys import CHUNK, is_missing
+from ..keys import CHUNK, is_missing
 from .passes import Population
 from .tables import Table
 

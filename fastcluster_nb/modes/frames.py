@@ -10,7 +10,7 @@ import numpy as np
 from fastcluster_kernels.arrays import Array
 from fastcluster_kernels.categories import number
 
-from .keys import CHUNK, keys_of
+from ..keys import CHUNK, keys_of
 from .tables import ArrayTable, Table, holds_numbers, listed
 
 _SHORT = 512

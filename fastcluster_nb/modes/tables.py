@@ -8,7 +8,7 @@ import numpy as np
 
 from fastcluster_kernels.arrays import Array
 
-from .keys import is_missing, keys_of
+from ..keys import is_missing, keys_of
 
 _FEW_CELLS = 1 << 16
 

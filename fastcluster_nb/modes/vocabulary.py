@@ -11,10 +11,10 @@ from fastcluster_kernels.categories import Codes
 from fastcluster_kernels.inputs import check_some_weight
 from fastcluster_kernels.placement import to_host
 
+from ..keys import common_type, is_missing
 from ..parts import Parts
 from ..parts.datasets import weights_beside
 from .coding import Coding, TableCoding
-from .keys import common_type, is_missing
 from .parted import Part, PartedRecords
 from .reading import read
 
