@@ -18,7 +18,9 @@ _DYING = 1e-6  # Rows.
 _TOO_FAR = 1e5  # A squared shift of this many variances costs five digits of them.
 
 
-class Model(NamedTuple):
+class Estimate(NamedTuple):
+    """A mixture as the kernels take it, and the covariances that its factors whiten."""
+
     mixture: Gaussians
     covariances: Array
 
@@ -33,27 +35,34 @@ class Family(NamedTuple):
 class Run(NamedTuple):
     """`bounds` has the mean log-likelihood before each update."""
 
-    model: Model
+    estimate: Estimate
     bounds: list[float]
     converged: bool
 
 
 def em(
-    data: Dataset, model: Model, family: Family, *, max_iter: int, tol: float, bound: float, report: Report = silent
+    data: Dataset,
+    estimate: Estimate,
+    family: Family,
+    *,
+    max_iter: int,
+    tol: float,
+    bound: float,
+    report: Report = silent,
 ) -> Run:
     """Dempster, Laird and Rubin (1977): share the rows among the components, refit each to its share, repeat."""
     bounds: list[float] = []
     while len(bounds) < max_iter:
         previous = bound
-        model, bound = refitted(partial(data.moments, model.mixture), model.mixture.means, family)
+        estimate, bound = refitted(partial(data.moments, estimate.mixture), estimate.mixture.means, family)
         bounds.append(bound)
         report("iterating", len(bounds), max_iter)
         if abs(bound - previous) < tol:
-            return Run(model, bounds, True)
-    return Run(model, bounds, False)
+            return Run(estimate, bounds, True)
+    return Run(estimate, bounds, False)
 
 
-def refitted(measure: Callable[[Array, str], Moments], anchors: Array, family: Family) -> tuple[Model, float]:
+def refitted(measure: Callable[[Array, str], Moments], anchors: Array, family: Family) -> tuple[Estimate, float]:
     """The M-step, and the mean log-likelihood. `measure(anchors, covariance_type)` makes a pass over the rows.
 
     Moments are taken about anchors near the means. Where a mean turns out to be far off, they are taken again.
@@ -72,7 +81,7 @@ def refitted(measure: Callable[[Array, str], Moments], anchors: Array, family: F
     if kind == "spherical":
         covariances = covariances.mean(axis=1)
     mixture = Gaussians(kind, counts / counts.sum(), anchors, _whitening(covariances, family))
-    return Model(mixture, covariances), moments.log_likelihood / float(moments.counts.sum())
+    return Estimate(mixture, covariances), moments.log_likelihood / float(moments.counts.sum())
 
 
 def _covariances(moments: Moments, shifts: Array, counts: Array, family: Family) -> tuple[Array, Array]:

@@ -19,7 +19,7 @@ from fastcluster_kernels.metrics import Metric
 from ..parts import dataset, row_by_row, rows_or_parts
 from ..portable import Portable
 from ..validation import Seed
-from .em import Model
+from .em import Estimate
 
 
 class FittedMixture(DensityMixin, Portable):  # type: ignore[misc]
@@ -79,21 +79,21 @@ class FittedMixture(DensityMixin, Portable):  # type: ignore[misc]
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "means_")
 
-    def _keep(self, model: Model, dtype: np.dtype[Any]) -> None:
+    def _keep(self, estimate: Estimate, dtype: np.dtype[Any]) -> None:
         """Set the attributes, in the input's type if they fit it. Later calls use their float64 originals."""
-        kind, weights, means, factors = model.mixture
+        kind, weights, means, factors = estimate.mixture
         precisions = factors @ factors.mT if has_matrices(kind) else np.square(factors)
         if dtype == np.float32 and not (
-            _survive_rounding(precisions, kind) and _survive_rounding(model.covariances, kind)
+            _survive_rounding(precisions, kind) and _survive_rounding(estimate.covariances, kind)
         ):
             dtype = np.dtype(np.float64)
         self.weights_, self.means_, self.covariances_, self.precisions_cholesky_, self.precisions_ = (
-            values.astype(dtype, copy=False) for values in (weights, means, model.covariances, factors, precisions)
+            values.astype(dtype, copy=False) for values in (weights, means, estimate.covariances, factors, precisions)
         )
         self._originals = {
             "weights_": weights,
             "means_": means,
-            "covariances_": model.covariances,
+            "covariances_": estimate.covariances,
             "precisions_cholesky_": factors,
         }
 

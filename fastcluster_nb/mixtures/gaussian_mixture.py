@@ -25,7 +25,7 @@ from ..parts import dataset, rows_or_parts
 from ..progress import Report, progress
 from ..validation import Seed, check_flag, check_integer, check_non_negative, check_option, check_verbose
 from ..warning import warn
-from .em import Family, Model, default_floor, em
+from .em import Estimate, Family, default_floor, em
 from .fitted import FittedMixture
 from .starts import METHODS, start
 
@@ -124,15 +124,15 @@ class GaussianMixture(FittedMixture):
         family, random, best = Family(kind, floor), check_random_state(self.random_state), None
         with progress("GaussianMixture", self.verbose) as report:
             for _ in range(1 if resumes else self.n_init):
-                model = self._last_model() if resumes else self._start(data, family, random, report)
+                estimate = self._last_estimate() if resumes else self._start(data, family, random, report)
                 bound = self.lower_bound_ if resumes else -np.inf
-                run = em(data, model, family, max_iter=self.max_iter, tol=self.tol, bound=bound, report=report)
+                run = em(data, estimate, family, max_iter=self.max_iter, tol=self.tol, bound=bound, report=report)
                 if best is None or not run.bounds or run.bounds[-1] > best.bounds[-1]:
                     best = run
         assert best is not None
-        mixture = best.model.mixture
+        mixture = best.estimate.mixture
         labels = data.per_row(lambda points: points.posterior(mixture).labels, np.intp)
-        self._keep(best.model, data.dtype)
+        self._keep(best.estimate, data.dtype)
         # On Dask, the labels of the fit would keep its rows in the workers' memory.
         self.labels_ = self.predict(X) if is_lazy(X) else labels
         self.converged_, self.n_iter_, self.lower_bounds_ = best.converged, len(best.bounds), best.bounds
@@ -171,7 +171,7 @@ class GaussianMixture(FittedMixture):
         check_resolution(data.extremes.greatest)
         return data
 
-    def _start(self, data: Dataset, family: Family, random: np.random.RandomState, report: Report) -> Model:
+    def _start(self, data: Dataset, family: Family, random: np.random.RandomState, report: Report) -> Estimate:
         k, d, kind = int(self.n_components), data.n_features, self.covariance_type
         given: dict[str, Any] = {}
         if self.weights_init is not None:
@@ -183,11 +183,11 @@ class GaussianMixture(FittedMixture):
             given["factors"] = factors_of_precisions(precisions, kind)
             covariances = np.linalg.inv(precisions) if has_matrices(kind) else 1 / precisions
         if len(given) == 3:
-            return Model(Gaussians(kind, **given), covariances)
+            return Estimate(Gaussians(kind, **given), covariances)
         found = start(data, k, self.init_params, family, random, report)
-        return Model(found.mixture._replace(**given), covariances if "factors" in given else found.covariances)
+        return Estimate(found.mixture._replace(**given), covariances if "factors" in given else found.covariances)
 
-    def _last_model(self) -> Model:
+    def _last_estimate(self) -> Estimate:
         if len(self.means_) != self.n_components:
             raise ValueError(f"warm_start cannot go from {len(self.means_)} components to {self.n_components}.")
-        return Model(self._mixture(), self._exact("covariances_"))
+        return Estimate(self._mixture(), self._exact("covariances_"))

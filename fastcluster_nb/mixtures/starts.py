@@ -14,14 +14,16 @@ from ..kmeans.lloyd import lloyd
 from ..kmeans.scalable import seeds
 from ..parts import Parted
 from ..progress import Report
-from .em import Family, Model, refitted
+from .em import Estimate, Family, refitted
 
 METHODS = ("kmeans", "k-means++", "random", "random_from_data")
 _DRAWN_AT_ONCE = 1 << 18
 _SHUFFLED_AT_MOST = 1 << 22  # Rows that are not in memory.
 
 
-def start(data: Dataset, k: int, method: str, family: Family, random: np.random.RandomState, report: Report) -> Model:
+def start(
+    data: Dataset, k: int, method: str, family: Family, random: np.random.RandomState, report: Report
+) -> Estimate:
     """A mixture fitted to the clusters of k-means, to random shares, or to one row per component."""
     if method == "kmeans":
         centres, tolerance = data.dense(seeds(data, k, random, report)), 1e-4 * data.mean_variance()
