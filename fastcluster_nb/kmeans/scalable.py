@@ -21,7 +21,7 @@ _ROUNDS, _OVERSAMPLING = 5, 2
 
 
 class _Cover(NamedTuple):
-    """Per row of a block: its squared distance to the nearest candidate, and which that is."""
+    """Per row of a part: its squared distance to the nearest candidate, and which that is."""
 
     closest: Array
     owner: Array
@@ -31,7 +31,7 @@ def seeds(
     data: Dataset, k: int, random: np.random.RandomState, report: Report = silent, *, in_few_passes: bool = False
 ) -> Array:
     """The indices of k rows: by k-means‖ on Dask, or on disk if asked, and otherwise by k-means++."""
-    if isinstance(data, Parted) and (in_few_passes or not data.blocks.is_local):
+    if isinstance(data, Parted) and (in_few_passes or not data.parts.is_local):
         return scalable(data, k, random, report)
     return plusplus(data, k, random, report=report)
 

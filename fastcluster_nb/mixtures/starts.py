@@ -47,9 +47,9 @@ def _random_rows(data: Dataset, k: int, random: np.random.RandomState) -> Array:
 
 
 def _random_moments(data: Dataset, random: np.random.RandomState, state: Any, anchors: Array, kind: str) -> Moments:
-    """From `state` on, so that a second call draws the same shares. On Dask, each block has its own generator."""
+    """From `state` on, so that a second call draws the same shares. On Dask, each part has its own generator."""
     random.set_state(state)
-    is_scattered = isinstance(data, Parted) and not data.blocks.is_local
+    is_scattered = isinstance(data, Parted) and not data.parts.is_local
     source = int(random.randint(2**31)) if is_scattered else random
     return data.fold(partial(_drawn_moments, source, anchors, kind), Moments.merged)
 

@@ -1,4 +1,4 @@
-"""The assignment step over many blocks: each gives its clusters' totals, and those are merged."""
+"""The assignment step over many parts: each gives its clusters' totals, and those are merged."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _ROOM_IN_ANY_CASE = 1 << 25  # or this many bytes.
 
 
 class _Request(NamedTuple):
-    """All that a block's labels and totals depend on, besides its rows. `serial` tells requests apart."""
+    """All that a part's labels and totals depend on, besides its rows. `serial` tells requests apart."""
 
     first_centres: Array
     passes: int
@@ -30,7 +30,7 @@ class _Request(NamedTuple):
 
 
 class _Memo:
-    """A block's last assignment, whose bounds spare work. No result depends on it, so it may be lost at any time."""
+    """A part's last assignment, whose bounds spare work. No result depends on it, so it may be lost at any time."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Memo, ()
@@ -48,9 +48,9 @@ class PartedAssignment:
     totals: Totals
 
     def __init__(self, data: Parted, centres: Array, passes: int) -> None:
-        self._data, self._memos = data, data.blocks.slots(_Memo)
+        self._data, self._memos = data, data.parts.slots(_Memo)
         room = max(data.n_features * data.dtype.itemsize // _SHARE_FOR_BOUNDS, _ROOM_IN_ANY_CASE // len(data))
-        self._request = _Request(centres, passes, room if data.blocks.is_local else None, centres)
+        self._request = _Request(centres, passes, room if data.parts.is_local else None, centres)
 
     @property
     def labels(self) -> Labels:

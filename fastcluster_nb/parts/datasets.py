@@ -18,11 +18,11 @@ from fastcluster_kernels.points import Extremes, Statistic
 
 from ..validation import float_rows
 from .assignment import PartedAssignment
-from .blocks import Block, beside_rows, on_points
 from .parts import Parts
 from .sampling import sample
 from .seeding import PartedSeeding
 from .sources import parts_of
+from .tasks import Part, beside_rows, on_points
 
 
 def rows_or_parts(
@@ -65,7 +65,7 @@ def weights_beside(parts: Parts, sample_weight: Any, *, signed: bool = False) ->
 
 
 class Parted(Dataset):
-    """Each pass prepares each block anew, so nothing pins rows in memory. Per-row results are NumPy or Dask arrays."""
+    """Each pass prepares each part anew, so nothing pins rows in memory. Per-row results are NumPy or Dask arrays."""
 
     def __init__(self, rows: Parts, metric: Metric, sample_weight: Any, *, mean_weight_of_1: bool = False) -> None:
         (n, d), self.dtype, self.spherical = rows.shape, rows.dtype, metric.name == "cosine"
@@ -81,28 +81,28 @@ class Parted(Dataset):
         extremes = Extremes(0.0, 1.0) if self.spherical else self._found
         super().__init__((n, d), extremes, is_weighted=self._weights is not None)
         others = rows.given(rows.starts.tolist()), *([self._weights] if self._weights else [])
-        self.blocks = rows.mapped(partial(Block, self._found, self.spherical), *others)
+        self.parts = rows.mapped(partial(Part, self._found, self.spherical), *others)
 
     def each(self, function: Callable[..., Any], *others: Parts) -> Parts:
-        """`function(points, *the others' values)` for each block."""
-        return self.blocks.mapped(partial(on_points, function), *others)
+        """`function(points, *the others' values)` for each part."""
+        return self.parts.mapped(partial(on_points, function), *others)
 
     def asked(self, function: Callable[..., Any], owners: Array, questions: Array, *others: Parts) -> tuple[Array, ...]:
-        """As `Parts.asked`, with each block as points."""
-        return self.blocks.asked(partial(on_points, function), owners, questions, *others)
+        """As `Parts.asked`, with each part as points."""
+        return self.parts.asked(partial(on_points, function), owners, questions, *others)
 
     def fold(
         self, measure: Callable[..., Statistic], merge: Callable[[Statistic, Statistic], Statistic], *per_row: Array
     ) -> Statistic:
-        result: Statistic = self.each(measure, *map(self.blocks.beside, per_row)).reduced(merge)
+        result: Statistic = self.each(measure, *map(self.parts.beside, per_row)).reduced(merge)
         return result
 
     def per_row(self, function: Callable[..., Array], dtype: DTypeLike, *others: Parts) -> Array:
-        return self.blocks.mapped(partial(beside_rows, function), *others).joined(np.empty(0, dtype))
+        return self.parts.mapped(partial(beside_rows, function), *others).joined(np.empty(0, dtype))
 
     def take(self, indices: Array, *, weighted: bool = True) -> Points:
         weights = self._weights.take(indices) if weighted and self._weights else None
-        return Block(self._found, self.spherical, self._rows.take(indices), 0, weights).points()
+        return Part(self._found, self.spherical, self._rows.take(indices), 0, weights).points()
 
     def dense(self, indices: Array) -> Array:
         return self.take(indices, weighted=False).dense(np.arange(len(indices)))

@@ -1,4 +1,4 @@
-"""The passes of k-means++ over blocks on one machine. It draws the rows that it would draw in memory."""
+"""The passes of k-means++ over parts on one machine. It draws the rows that it would draw in memory."""
 
 from __future__ import annotations
 
@@ -12,20 +12,20 @@ from fastcluster_kernels import config_context
 from fastcluster_kernels.arrays import Array
 from fastcluster_kernels.dispatch import seeding_share
 
-from .blocks import Block
 from .sampling import drawn_parts
+from .tasks import Part
 
 if TYPE_CHECKING:
     from .datasets import Parted
 
-_LEFT = 1e-4  # Where less than this share of a block's mass is left, subtracting the gain would lose its digits.
+_LEFT = 1e-4  # Where less than this share of a part's mass is left, subtracting the gain would lose its digits.
 
 
 class PartedSeeding:
-    """A centre takes one pass, and a second look at the few blocks that its trials are drawn from."""
+    """A centre takes one pass, and a second look at the few parts that its trials are drawn from."""
 
     def __init__(self, data: Parted) -> None:
-        self._blocks, self._shares = data.blocks, data.blocks.slots(seeding_share)
+        self._parts, self._shares = data.parts, data.parts.slots(seeding_share)
         self._weights = np.array(data.each(lambda points: float(points.eligibility.sum())).gathered())
         self._masses, self._centres, self._won = np.zeros(len(self._weights)), np.empty((0, data.n_features)), 0
         self.chosen = np.empty(0, np.intp)
@@ -33,24 +33,24 @@ class PartedSeeding:
     def extend(self, uniforms: Array) -> None:
         is_first = not len(self.chosen)
         owners, within = drawn_parts(self._masses if self._masses.any() else self._weights, uniforms[0])
-        rows, trials = self._blocks.asked(self._call("draw"), owners, within, self._shares)
+        rows, trials = self._parts.asked(self._call("draw"), owners, within, self._shares)
         stale = np.ones(len(self._masses), bool)
         if not is_first:
-            answers = self._blocks.mapped(self._call("gains", trials), self._shares).gathered()
+            answers = self._parts.mapped(self._call("gains", trials), self._shares).gathered()
             masses, gains = map(np.array, zip(*answers, strict=True))
             self._won = int(gains.sum(axis=0).argmax())
             self._masses = masses - gains[:, self._won]
             stale = self._masses < _LEFT * masses
-        self.chosen = np.append(self.chosen, self._blocks.starts[owners[self._won]] + rows[self._won])
+        self.chosen = np.append(self.chosen, self._parts.starts[owners[self._won]] + rows[self._won])
         self._centres = np.vstack([self._centres, trials[self._won]])
         if stale.any():
-            sums = self._blocks.mapped(self._call("mass"), self._shares)
+            sums = self._parts.mapped(self._call("mass"), self._shares)
             self._masses[stale] = sums.only(np.flatnonzero(stale)).gathered()
 
     def _call(self, method: str, *arguments: Any) -> Callable[..., Any]:
         return partial(_ask_share, method, (self._centres, self._won, *arguments))
 
 
-def _ask_share(method: str, arguments: tuple[Any, ...], block: Block, share: Any, *rest: Any) -> Any:
+def _ask_share(method: str, arguments: tuple[Any, ...], part: Part, share: Any, *rest: Any) -> Any:
     with config_context(backend="cpu"):  # A pass does too little with a row to pay for its trip to a GPU.
-        return getattr(share, method)(block.points(), *arguments, *rest)
+        return getattr(share, method)(part.points(), *arguments, *rest)

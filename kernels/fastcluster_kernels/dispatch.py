@@ -157,7 +157,7 @@ def prepare(
 
 
 def extremes_of(X: Matrix) -> Extremes:
-    """The first look at a block of a larger data set."""
+    """The first look at a part of a larger data set."""
     engine = backend("extremes", X)
     return _extremes(engine, _as_matrix(engine, X, "X"))
 
@@ -169,14 +169,14 @@ def check_extremes(extremes: Extremes, metric: Metric, n_terms: float, name: str
 
 
 def prepare_block(X: Matrix, weights: Array | None, whole: Extremes, *, spherical: bool) -> Points:
-    """As `prepare`, for a block of a data set whose weights and `whole` extremes have passed their checks."""
-    engine = backend("prepare a block", X)
+    """As `prepare`, for a part of a data set whose weights and `whole` extremes have passed their checks."""
+    engine = backend("prepare a part", X)
     points: Points = engine.Points.of(_as_matrix(engine, X, "X"), weights, whole, spherical=spherical)
     return points
 
 
 def seeding_share() -> Any:
-    """What one block among many keeps between the passes of k-means++, which run on the CPU."""
+    """What one part among many keeps between the passes of k-means++, which run on the CPU."""
     return _module("cpu").Share()
 
 

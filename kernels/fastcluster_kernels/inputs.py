@@ -78,7 +78,7 @@ def as_dense(X: Matrix, name: str, n_features: int | None = None) -> Array:
 def as_weights(sample_weight: ArrayLike | None, n: int, *, signed: bool = False, first_row: int | None = None) -> Array:
     """One finite float64 weight per row: not all zero, and none negative unless `signed`.
 
-    With `first_row` they are those of a block that starts there, and may all be zero.
+    With `first_row` they are those of a part that starts there, and may all be zero.
     """
     if sample_weight is None:
         return np.ones(n)

@@ -105,7 +105,7 @@ class Assignment(Protocol):
 
 
 class Resumable(Assignment, Protocol):
-    """The assignment of a block that does not stay in memory between passes."""
+    """The assignment of a part that does not stay in memory between passes."""
 
     def suspend(self) -> None:
         """Let go of the rows, and keep only what spares work in the next pass."""
@@ -128,7 +128,7 @@ class Seeding(Protocol):
 
 
 class Dataset(ABC):
-    """Checked rows and their weights, in one block or many: all that an iterative algorithm may rely on.
+    """Checked rows and their weights, in one part or many: all that an iterative algorithm may rely on.
 
     Centres are C-contiguous float64, and of length 1 if `spherical`.
     """
@@ -146,11 +146,11 @@ class Dataset(ABC):
     def fold(
         self, measure: Callable[..., Statistic], merge: Callable[[Statistic, Statistic], Statistic], *per_row: Array
     ) -> Statistic:
-        """Merge, in row order, `measure(points, *values)` of each block and its stretch of the `per_row` arrays."""
+        """Merge, in row order, `measure(points, *values)` of each part and its stretch of the `per_row` arrays."""
 
     @abstractmethod
     def per_row(self, function: Callable[["Points"], Array], dtype: DTypeLike) -> Array:
-        """Join the value per row, of this type, that a function gives for each block."""
+        """Join the value per row, of this type, that a function gives for each part."""
 
     @abstractmethod
     def take(self, indices: Array, *, weighted: bool = True) -> "Points":
@@ -185,7 +185,7 @@ class Dataset(ABC):
 
 
 class Points(Dataset):
-    """One block of rows, in a backend's memory. `first_row` is its place in a larger data set."""
+    """A data set of one part, in a backend's memory. `first_row` is its place in a larger data set."""
 
     backend: ClassVar[str]
     first_row = 0

@@ -11,7 +11,7 @@ from fastcluster_kernels.placement import like
 from fastcluster_kernels.points import Extremes
 
 
-class Block(NamedTuple):
+class Part(NamedTuple):
     """Checked rows, their weights and their place, with what was found out about the whole data set."""
 
     extremes: Extremes
@@ -27,12 +27,12 @@ class Block(NamedTuple):
         return points
 
 
-def on_points(function: Callable[..., Any], block: Block, *values: Any) -> Any:
+def on_points(function: Callable[..., Any], part: Part, *values: Any) -> Any:
     """`function(points, *values)`, on the backend that the rows call for."""
-    with following(block.rows, "a part") as rows:
-        return function(block._replace(rows=rows).points(), *values)
+    with following(part.rows, "a part") as rows:
+        return function(part._replace(rows=rows).points(), *values)
 
 
-def beside_rows(function: Callable[..., Array], block: Block, *values: Any) -> Any:
+def beside_rows(function: Callable[..., Array], part: Part, *values: Any) -> Any:
     """As `on_points`, for a value per row, which ends up on the host or the device as the rows are."""
-    return like(block.rows, on_points(function, block, *values))
+    return like(part.rows, on_points(function, part, *values))
