@@ -12,7 +12,7 @@ from fastcluster_kernels.draws import drawn_rows
 from fastcluster_kernels.metrics import Metric
 from fastcluster_kernels.placement import to_host
 
-from ..parts import Parted
+from ..parts import PartedPoints
 from ..parts.sampling import drawn_parts
 from ..progress import Report, silent
 from .plusplus import plusplus
@@ -31,12 +31,12 @@ def seeds(
     data: Dataset, k: int, random: np.random.RandomState, report: Report = silent, *, in_few_passes: bool = False
 ) -> Array:
     """The indices of k rows: by k-means‖ on Dask, or on disk if asked, and otherwise by k-means++."""
-    if isinstance(data, Parted) and (in_few_passes or not data.parts.is_local):
+    if isinstance(data, PartedPoints) and (in_few_passes or not data.parts.is_local):
         return scalable(data, k, random, report)
     return plusplus(data, k, random, report=report)
 
 
-def scalable(data: Parted, k: int, random: np.random.RandomState, report: Report = silent) -> Array:
+def scalable(data: PartedPoints, k: int, random: np.random.RandomState, report: Report = silent) -> Array:
     """Bahmani et al. (2012): draw many candidates a round by squared distance, then choose k by the rows that they win.
 
     A round makes a fixed number of draws, so that the result does not depend on how the rows are cut into parts.

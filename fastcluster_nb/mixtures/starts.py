@@ -12,7 +12,7 @@ from fastcluster_kernels.gaussians import Moments
 
 from ..kmeans.lloyd import lloyd
 from ..kmeans.scalable import seeds
-from ..parts import Parted
+from ..parts import PartedPoints
 from ..progress import Report
 from .em import Estimate, Family, refitted
 
@@ -40,7 +40,7 @@ def start(
 
 
 def _random_rows(data: Dataset, k: int, random: np.random.RandomState) -> Array:
-    if isinstance(data, Parted) and len(data) > _SHUFFLED_AT_MOST:
+    if isinstance(data, PartedPoints) and len(data) > _SHUFFLED_AT_MOST:
         return data.sample(k, random)
     weights = data.per_row(attrgetter("weights"), np.float64) if data.is_weighted else np.ones(1)
     return random.choice(len(data), k, replace=False) if weights.min() == weights.max() else data.sample(k, random)
@@ -49,7 +49,7 @@ def _random_rows(data: Dataset, k: int, random: np.random.RandomState) -> Array:
 def _random_moments(data: Dataset, random: np.random.RandomState, state: Any, anchors: Array, kind: str) -> Moments:
     """From `state` on, so that a second call draws the same shares. On Dask, each part has its own generator."""
     random.set_state(state)
-    is_scattered = isinstance(data, Parted) and not data.parts.is_local
+    is_scattered = isinstance(data, PartedPoints) and not data.parts.is_local
     source = int(random.randint(2**31)) if is_scattered else random
     return data.fold(partial(_drawn_moments, source, anchors, kind), Moments.merged)
 

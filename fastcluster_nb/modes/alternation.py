@@ -7,7 +7,7 @@ import numpy as np
 from fastcluster_kernels.categories import Prototypes, Tally
 
 from ..progress import Report, silent
-from .passes import Assignment, Population
+from .passes import Assignment, CodedDataset
 
 
 class Partition(NamedTuple):
@@ -18,7 +18,7 @@ class Partition(NamedTuple):
     costs: list[float]
 
 
-def alternate(records: Population, prototypes: Prototypes, *, max_iter: int, report: Report = silent) -> Partition:
+def alternate(records: CodedDataset, prototypes: Prototypes, *, max_iter: int, report: Report = silent) -> Partition:
     """Huang (1998), in batches: assign, take each cluster's modes and means, and repeat until no row moves."""
     assignment = records.assignment(len(prototypes.modes))
     costs, is_settled = [assignment.update(prototypes).cost], False
@@ -36,7 +36,7 @@ def alternate(records: Population, prototypes: Prototypes, *, max_iter: int, rep
     return Partition(prototypes, assignment, costs)
 
 
-def updated(records: Population, tally: Tally) -> Prototypes:
+def updated(records: CodedDataset, tally: Tally) -> Prototypes:
     """The modes and means. Each empty cluster in turn takes the row that lies farthest from all the others."""
     is_empty, modes, means = tally.weights == 0, tally.modes, tally.means
     if is_empty.any():
@@ -49,7 +49,7 @@ def updated(records: Population, tally: Tally) -> Prototypes:
     return Prototypes(modes, means)
 
 
-def with_ties_reversed(records: Population, prototypes: Prototypes, cost: float) -> Prototypes | None:
+def with_ties_reversed(records: CodedDataset, prototypes: Prototypes, cost: float) -> Prototypes | None:
     """Better modes, if they follow from giving each tied row to its last nearest centre instead of its first.
 
     Without numbers, distances are small integers and many rows are tied. Moving them is free, and frees a batch

@@ -10,14 +10,14 @@ from fastcluster_kernels.arrays import Array
 from fastcluster_kernels.categories import Prototypes, Records, check_numbers, records
 
 from ..keys import CHUNK, is_missing
-from .passes import Population
+from .passes import CodedDataset
 from .tables import Table
 
 
 class Coding(ABC):
     """Rows as records. A code means something only within its table, so centres are kept as values."""
 
-    records: Population
+    records: CodedDataset
 
     def __init__(self, is_categorical: Array, dtype: np.dtype[Any]) -> None:
         self.dtype, self.categorical, self.numeric = dtype, *map(np.flatnonzero, (is_categorical, ~is_categorical))

@@ -1,4 +1,4 @@
-"""Categories in parts as a `Population`, so that the algorithms run on them unchanged.
+"""Categories in parts as a `CodedDataset`, so that the algorithms run on them unchanged.
 
 Each part has codes of its own. Prototypes are translated on their way in, and rows and weights on their way out.
 """

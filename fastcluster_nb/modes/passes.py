@@ -1,4 +1,8 @@
-"""What the algorithms may ask of coded rows, in memory or in parts."""
+"""What the algorithms may ask of coded rows, in memory or in parts.
+
+`CodedDataset`, `Records` and `PartedRecords` are to categories what `Dataset`, `Points` and `PartedPoints` are to
+numbers.
+"""
 
 from typing import Protocol
 
@@ -36,7 +40,7 @@ class Frontier(Protocol):
         """The first row that is nearest to `target`, of those that have a score. If none has, it scores −∞."""
 
 
-class Population(Protocol):
+class CodedDataset(Protocol):
     """Weighted rows, whose categories are coded in the order in which they first appear."""
 
     def __len__(self) -> int: ...

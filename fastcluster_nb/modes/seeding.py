@@ -6,10 +6,10 @@ from numpy.random import RandomState
 from fastcluster_kernels.categories import Frontier, Prototypes, Records
 
 from ..progress import Report, silent
-from .passes import Population
+from .passes import CodedDataset
 
 
-def cao(records: Population, k: int, report: Report = silent) -> Prototypes:
+def cao(records: CodedDataset, k: int, report: Report = silent) -> Prototypes:
     """Cao, Liang and Bai (2009): the densest row, then each time the most density × distance to the nearest seed."""
     frontier = records.frontier(by_density=True)
     seeds = [frontier.best().row]
@@ -34,7 +34,7 @@ def cao_by_lot(records: Records, k: int, random: RandomState, report: Report = s
     return Prototypes.joined(seeds)
 
 
-def huang(records: Population, k: int, random: RandomState, report: Report = silent) -> Prototypes:
+def huang(records: CodedDataset, k: int, random: RandomState, report: Report = silent) -> Prototypes:
     """Huang (1998): draw each column's value by its frequency, and take the nearest row that is unlike every seed."""
     drafts = records.at(records.sample(k * records.n_columns, random, distinct=False).reshape(k, -1))
     frontier, seeds = records.frontier(), list[Prototypes]()
@@ -46,6 +46,6 @@ def huang(records: Population, k: int, random: RandomState, report: Report = sil
     return Prototypes.joined(seeds)
 
 
-def at_random(records: Population, k: int, random: RandomState) -> Prototypes:
+def at_random(records: CodedDataset, k: int, random: RandomState) -> Prototypes:
     """Rows drawn by their weight."""
     return records.at(records.sample(k, random, distinct=True))

@@ -12,7 +12,7 @@ from fastcluster_kernels.dispatch import Points
 from fastcluster_kernels.points import Resumable, Steps, Totals
 
 if TYPE_CHECKING:
-    from .datasets import Parted
+    from .points import PartedPoints
 
 _SHARE_FOR_BOUNDS = 16  # On one machine, bounds take a sixteenth of the data's size,
 _ROOM_IN_ANY_CASE = 1 << 25  # or this many bytes.
@@ -47,7 +47,7 @@ class _Memo:
 class PartedAssignment:
     totals: Totals
 
-    def __init__(self, data: Parted, centres: Array, passes: int) -> None:
+    def __init__(self, data: PartedPoints, centres: Array, passes: int) -> None:
         self._data, self._memos = data, data.parts.slots(_Memo)
         room = max(data.n_features * data.dtype.itemsize // _SHARE_FOR_BOUNDS, _ROOM_IN_ANY_CASE // len(data))
         self._request = _Request(centres, passes, room if data.parts.is_local else None, centres)

@@ -16,7 +16,7 @@ from .sampling import drawn_parts
 from .tasks import Part
 
 if TYPE_CHECKING:
-    from .datasets import Parted
+    from .points import PartedPoints
 
 _LEFT = 1e-4  # Where less than this share of a part's mass is left, subtracting the gain would lose its digits.
 
@@ -24,7 +24,7 @@ _LEFT = 1e-4  # Where less than this share of a part's mass is left, subtracting
 class PartedSeeding:
     """A centre takes one pass, and a second look at the few parts that its trials are drawn from."""
 
-    def __init__(self, data: Parted) -> None:
+    def __init__(self, data: PartedPoints) -> None:
         self._parts, self._shares = data.parts, data.parts.slots(seeding_share)
         self._weights = np.array(data.each(lambda points: float(points.eligibility.sum())).gathered())
         self._masses, self._centres, self._won = np.zeros(len(self._weights)), np.empty((0, data.n_features)), 0
