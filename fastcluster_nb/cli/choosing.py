@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastcluster_kernels.arrays import Array
 from fastcluster_nb.cli.algorithms import Reads
 from fastcluster_nb.cli.keeping import joined
 from fastcluster_nb.cli.layout import NUMBER_LIKE
-from fastcluster_nb.cli.table import MISSING, NUMERIC, Array, Form, Table
+from fastcluster_nb.cli.table import MISSING, NUMERIC, Form, Table
 
 CLUSTERS = re.compile(r"cluster(_\d+)?", re.IGNORECASE)
 INDEX = re.compile(r"(?i:|index|unnamed: 0|(.*[ _.-])?id)|.*[a-z]I[Dd]")

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from fastcluster_kernels.arrays import Array
 from fastcluster_kernels.inputs import is_lazy
 from fastcluster_nb.cli import jobs, pictures, reading, recipes, reports, summary, units, workers, writing
 from fastcluster_nb.cli.algorithms import DISTRIBUTED, algorithm_of
 from fastcluster_nb.cli.features import Place
 from fastcluster_nb.cli.options import Columns, Results, Source
-from fastcluster_nb.cli.table import Array
 from fastcluster_nb.files import replacing
 from fastcluster_nb.parts import parts_of
 

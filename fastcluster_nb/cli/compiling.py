@@ -8,10 +8,10 @@ import numpy as np
 from sklearn.base import is_classifier
 from typer import BadParameter
 
+from fastcluster_kernels.arrays import Array
 from fastcluster_nb import metrics
 from fastcluster_nb.cli.algorithms import ALGORITHMS, Algorithm
 from fastcluster_nb.cli.parameters import count_of
-from fastcluster_nb.cli.table import Array
 
 # Rows, columns and clusters. Kernels are chosen by shape, so there is one of each kind: small, flat, middling, wide.
 SHAPES = [(200, 4, 3), (5000, 2, 8), (5000, 12, 8), (3000, 128, 64)]

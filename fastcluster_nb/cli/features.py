@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastcluster_kernels.arrays import Array
 from fastcluster_nb.cli import keeping, workers
 from fastcluster_nb.cli.choosing import Choice
 from fastcluster_nb.cli.layout import NUMBER_LIKE
-from fastcluster_nb.cli.table import MISSING, Array, Categories, Form, Table
+from fastcluster_nb.cli.table import MISSING, Categories, Form, Table
 from fastcluster_nb.parts import Local, Parts, parts_of
 
 

@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 
 from typer import BadParameter
 
+from fastcluster_kernels.arrays import Array
 from fastcluster_nb.cli import units
 from fastcluster_nb.cli.algorithms import Algorithm
 from fastcluster_nb.cli.choosing import choose
 from fastcluster_nb.cli.features import IN_MEMORY, Features, Place, Rules, filled, gather
 from fastcluster_nb.cli.options import Columns, Source
 from fastcluster_nb.cli.parameters import METHODS, count_of, counts, flag, parsed
-from fastcluster_nb.cli.table import Array, Table
+from fastcluster_nb.cli.table import Table
 from fastcluster_nb.validation import ParameterError
 
 DISTANCES = {"eps", "max_eps", "cluster_selection_epsilon", "distance_threshold"}  # Metres, under haversine.

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from fastcluster_nb.cli.table import Array
+from fastcluster_kernels.arrays import Array
 
 
 def joined(blocks: Iterable[Array], at_most: int) -> Array:

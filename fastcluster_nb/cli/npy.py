@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 from duckdb import DuckDBPyConnection
 
+from fastcluster_kernels.arrays import Array
 from fastcluster_nb.cli.database import connect
 from fastcluster_nb.cli.sizes import Sizes
-from fastcluster_nb.cli.table import Array, Table, numbered
+from fastcluster_nb.cli.table import Table, numbered
 
 
 def read_npy(path: Path, sizes: Sizes) -> Table:

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from fastcluster_kernels.arrays import Array
 from fastcluster_nb.cli.features import Features
 from fastcluster_nb.cli.messages import printable
-from fastcluster_nb.cli.table import Array
 from fastcluster_nb.cli.units import Scaling, scaled
 from fastcluster_nb.cli.writing import Labels
 from fastcluster_nb.parts import parts_of

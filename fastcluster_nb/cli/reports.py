@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csc_array
 
+from fastcluster_kernels.arrays import Array
 from fastcluster_nb.cli.features import Features
 from fastcluster_nb.cli.options import Results
 from fastcluster_nb.cli.summary import MAX_CLUSTERS, MAX_COLUMNS, Report
-from fastcluster_nb.cli.table import Array, Table
+from fastcluster_nb.cli.table import Table
 from fastcluster_nb.cli.units import Scaling
 from fastcluster_nb.cli.writing import Labels
 

@@ -5,13 +5,14 @@ from functools import partial
 
 import numpy as np
 
+from fastcluster_kernels.arrays import Array
 from fastcluster_nb import metrics
 from fastcluster_nb.cli import reading, reports, units
 from fastcluster_nb.cli.choosing import CLUSTERS, choose
 from fastcluster_nb.cli.features import Rules, filled, gather
 from fastcluster_nb.cli.options import Columns, Source
 from fastcluster_nb.cli.summary import Report
-from fastcluster_nb.cli.table import Array, Table
+from fastcluster_nb.cli.table import Table
 
 EXTERNAL = [
     "adjusted_rand",

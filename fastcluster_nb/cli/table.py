@@ -11,11 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from duckdb import DuckDBPyConnection
-from numpy.typing import NDArray
 
+from fastcluster_kernels.arrays import Array
 from fastcluster_nb.cli.database import session
-
-Array = NDArray[Any]
 
 NUMERIC = re.compile(r"u?(tiny|small|big|huge)int|u?integer|float|double|decimal")
 MISSING = ["", "-", "?", "#n/a", "n/a", "na", "nan", "none", "null"]

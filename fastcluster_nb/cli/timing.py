@@ -11,11 +11,11 @@ import numpy as np
 from rich.console import Console
 
 from fastcluster_kernels import get_config
+from fastcluster_kernels.arrays import Array
 from fastcluster_nb import metrics
 from fastcluster_nb.cli import jobs, reading, reports, summary
 from fastcluster_nb.cli.options import Columns, Source
 from fastcluster_nb.cli.parameters import flag
-from fastcluster_nb.cli.table import Array
 
 PATIENCE = 10  # Seconds. A fit that takes longer is not repeated.
 

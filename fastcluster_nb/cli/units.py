@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastcluster_kernels.arrays import Array
 from fastcluster_nb.cli.choosing import Choice
 from fastcluster_nb.cli.features import Features
 from fastcluster_nb.cli.keeping import spilled
-from fastcluster_nb.cli.table import Array, Table
+from fastcluster_nb.cli.table import Table
 from fastcluster_nb.parts import parts_of
 
 EARTH_RADIUS = 6_371_008.8  # the mean, in metres

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from fastcluster_kernels import config_context
+from fastcluster_kernels.arrays import Array
 from fastcluster_nb.cli.database import connect
-from fastcluster_nb.cli.table import Array, Stretch, Table
+from fastcluster_nb.cli.table import Stretch, Table
 
 PATIENCE = 10  # Seconds, for the scheduler to answer.
 

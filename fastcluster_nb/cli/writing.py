@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastcluster_kernels.arrays import Array
 from fastcluster_nb.cli.database import frugal, pattern
 from fastcluster_nb.cli.features import Features
-from fastcluster_nb.cli.table import NUMERIC, Array, Table
+from fastcluster_nb.cli.table import NUMERIC, Table
 
 SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl", ".ndjson", ".npy")
 GROUP_VALUES = 2**22  # DuckDB holds a row group until it is full, so those of a large table are kept to this many.
