@@ -170,7 +170,7 @@ def check_extremes(extremes: Extremes, metric: Metric, n_terms: float, name: str
 
 def prepare_block(X: Matrix, weights: Array | None, whole: Extremes, *, spherical: bool) -> Points:
     """As `prepare`, for a part of a data set whose weights and `whole` extremes have passed their checks."""
-    engine = backend("prepare a part", X)
+    engine = backend("prepare a block", X)
     points: Points = engine.Points.of(_as_matrix(engine, X, "X"), weights, whole, spherical=spherical)
     return points
 
