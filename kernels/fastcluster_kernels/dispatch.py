@@ -3,7 +3,6 @@
 import inspect
 import logging
 import math
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import cache, wraps
@@ -28,6 +27,7 @@ __all__ = [
     "at_most_threads",
     "backend",
     "check_extremes",
+    "check_measurable",
     "check_range",
     "check_sums",
     "extremes_of",
@@ -60,9 +60,10 @@ def follows_data(function: Function) -> Function:
         if not on_device(given) and get_config()["backend"] != "gpu":
             return function(*args, **kwargs)
         with following(given, function.__qualname__) as X:
-            args, kwargs = (
-                ((*args[:place], X, *args[place + 1 :]), kwargs) if len(args) > place else (args, kwargs | {"X": X})
-            )
+            if len(args) > place:
+                args = (*args[:place], X, *args[place + 1 :])
+            else:
+                kwargs["X"] = X
             result = function(*args, **kwargs)
             for name in set(getattr(result, "_per_row", ())) & set(getattr(result, "__dict__", ())):
                 setattr(result, name, like(given, getattr(result, name)))
@@ -156,7 +157,7 @@ def prepare(
 
 
 def extremes_of(X: Matrix) -> Extremes:
-    """The first look at a block of a larger data set."""
+    """The first look at a part of a larger data set."""
     engine = backend("extremes", X)
     return _extremes(engine, _as_matrix(engine, X, "X"))
 
@@ -164,18 +165,18 @@ def extremes_of(X: Matrix) -> Extremes:
 def check_extremes(extremes: Extremes, metric: Metric, n_terms: float, name: str = "X") -> None:
     """Refuse values that are not finite, or whose squared differences cannot be summed so many times."""
     squares = metric.name in ("euclidean", "sqeuclidean")
-    inputs.check_magnitude(extremes.greatest, name, _squarable(n_terms) if squares else math.inf)
+    inputs.check_magnitude(extremes.greatest, name, inputs.squarable(n_terms) if squares else math.inf)
 
 
 def prepare_block(X: Matrix, weights: Array | None, whole: Extremes, *, spherical: bool) -> Points:
-    """As `prepare`, for a block of a data set whose weights and `whole` extremes have passed their checks."""
+    """As `prepare`, for a part of a data set whose weights and `whole` extremes have passed their checks."""
     engine = backend("prepare a block", X)
     points: Points = engine.Points.of(_as_matrix(engine, X, "X"), weights, whole, spherical=spherical)
     return points
 
 
 def seeding_share() -> Any:
-    """What one block among many keeps between the passes of k-means++, which run on the CPU."""
+    """What one part among many keeps between the passes of k-means++, which run on the CPU."""
     return _module("cpu").Share()
 
 
@@ -220,10 +221,17 @@ def check_sums(points: Points, metric: Metric) -> None:
         inputs.check_magnitude(points.extremes.greatest, "The input", 1e290 / points.n_features)
 
 
+def check_measurable(points: Points, metric: Metric) -> None:
+    """As `check_sums`, and refuse values that are too small to square if the metric does that."""
+    check_sums(points, metric)
+    if metric.is_euclidean:
+        inputs.check_resolution(points.extremes.greatest)
+
+
 def as_centres(centres: Matrix, points: Dataset, *, name: str = "centres") -> Array:
     """Check centres, and give them the form that `points` takes."""
     given = inputs.as_dense(to_host(centres), name, points.n_features)
-    limit = math.inf if points.spherical else _squarable(points.n_features)
+    limit = math.inf if points.spherical else inputs.squarable(points.n_features)
     inputs.check_magnitude(_module("cpu").extremes(given).greatest, name, limit)
     values = given.astype(np.float64, copy=points.spherical or not given.flags.writeable)
     if points.spherical:
@@ -233,8 +241,3 @@ def as_centres(centres: Matrix, points: Dataset, *, name: str = "centres") -> Ar
         values /= peaks[:, None]
         values /= np.sqrt(np.einsum("ij,ij->i", values, values))[:, None]
     return values
-
-
-def _squarable(n_terms: float) -> float:
-    """The greatest magnitude whose squared differences can be summed this many times in float64."""
-    return math.sqrt(sys.float_info.max / 8 / n_terms)
