@@ -35,6 +35,18 @@ def test_knn(kind, path, metric):
         assert np.array_equal(indices, np.argsort(D, axis=1, kind="stable")[:, :k])
 
 
+@pytest.mark.parametrize("kind", ["lattice", "far"])
+def test_many_queries_among_few_rows(kind):
+    queries, metric = sample(kind, 2500, 3), Metric("euclidean")
+    X, labels = queries[:40], np.arange(40) * 7 % 11 - 1
+    D = naive.distances(queries, X)
+    assert np.array_equal(knn(X, 5, queries).indices, np.argsort(D, axis=1, kind="stable")[:, :5])
+    radius = 1.0 if kind == "lattice" else np.quantile(D, 0.05)
+    least = np.where((radius >= D) & (labels >= 0), labels, 99).min(axis=1)
+    found = index(prepare(X, metric), metric, prepare(queries, metric)).least_labels(radius, labels)
+    assert np.array_equal(found, np.where(least == 99, -1, least))
+
+
 @every_case
 def test_radius_neighbors(kind, path, metric):
     X, D = case(kind, path, metric)

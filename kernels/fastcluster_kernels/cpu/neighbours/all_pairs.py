@@ -1,4 +1,4 @@
-"""Where the neighbours asked for are a large share of the points, tiles of all pairs beat any search."""
+"""Where the points are few, or a large share of them is asked for, tiles of all pairs beat any search."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -16,23 +16,38 @@ from .many_nearest import MOST_SORTED
 Result = TypeVar("Result")
 
 _BLOCK = 1 << 19  # The distances that a thread takes at a time.
+_MANY_QUERIES = 2000
 
 
-def all_pairs_pay(points: Points, metric: Metric, k: int) -> bool:
-    """A search measures each neighbour a few times over, one pair at a time."""
-    is_plain = metric.name in ("euclidean", "sqeuclidean")
-    return is_plain and k > MOST_SORTED and k * (200 + 4 * points.n_features) > _row_cost(points)
+def all_pairs_pay(points: Points, queries: Points, metric: Metric, k: int) -> bool:
+    """A search measures each neighbour a few times over, one pair at a time, and first puts its queries in a tree."""
+    is_plain, d = metric.name in ("euclidean", "sqeuclidean"), points.n_features
+    if len(queries) > max(4 * len(points), _MANY_QUERIES):
+        return is_plain and k * (200 + 4 * d) + 400 + 16 * d > _row_cost(points)
+    return is_plain and k > MOST_SORTED and k * (200 + 4 * d) > _row_cost(points)
 
 
 def over_all_pairs(work: Callable[[Array], Result], queries: Points, points: Points, metric: Metric) -> list[Result]:
     """`work` of each block of float64 distances from some queries to all the points, in order."""
-    height = max(DEPTH, min(_BLOCK // len(points), 1 + len(queries) // 8))
+    height = max(DEPTH, min(_BLOCK // (len(points) + 4 * points.n_features), 1 + len(queries) // 8))
 
     def of_block(first: int) -> Result:
         some = queries.dense(np.arange(first, min(first + height, len(queries))))
         return work(pairwise(Points.of(some, None, queries.extremes, spherical=False), points, metric))
 
     return in_threads(of_block, range(0, len(queries), height), len(queries) * _row_cost(points))
+
+
+def least_labels_of_all_pairs(queries: Points, points: Points, metric: Metric, radius: float, labels: Array) -> Array:
+    """With the points in the order of their labels, the first one in reach has the least."""
+    order = np.argsort(np.where(labels < 0, np.iinfo(labels.dtype).max, labels), kind="stable")
+    ordered = labels[order].astype(np.int64)
+
+    def of_block(distances: Array) -> Array:
+        first = (distances <= radius).argmax(axis=1)
+        return np.where(distances[np.arange(len(first)), first] <= radius, ordered[first], -1)
+
+    return np.concatenate(over_all_pairs(of_block, queries, points.take(order), metric))
 
 
 def _row_cost(points: Points) -> float:

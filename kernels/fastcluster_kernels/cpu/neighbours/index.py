@@ -16,7 +16,7 @@ from ..points import Points
 from ..selection import k_least, kth_least, sort_runs
 from ..serial import Merges, link_tree, number_by_first_row
 from ..slices import counting, each_slice, filled, gathered, in_slices, scattered
-from .all_pairs import all_pairs_pay, over_all_pairs
+from .all_pairs import all_pairs_pay, least_labels_of_all_pairs, over_all_pairs
 from .components import components
 from .gauges import rank_within, to_distances
 from .geometry import Geometry
@@ -81,7 +81,7 @@ class Index:
 
     def nearest(self, k: int) -> tuple[Array, Array]:
         """The row numbers of the k nearest points, nearest first, and their distances."""
-        if all_pairs_pay(self._points, self._metric, k):
+        if all_pairs_pay(self._points, self._queries, self._metric, k):
             blocks = over_all_pairs(partial(k_least, k=k), self._queries, self._points, self._metric)
             rows, distances = zip(*blocks, strict=True)
             return np.concatenate(rows), np.concatenate(distances)
@@ -92,7 +92,7 @@ class Index:
 
     def kth_distances(self, k: int) -> Array:
         """The distance to the k-th nearest point."""
-        if all_pairs_pay(self._points, self._metric, k):
+        if all_pairs_pay(self._points, self._queries, self._metric, k):
             return np.concatenate(over_all_pairs(partial(kth_least, k=k), self._queries, self._points, self._metric))
         lists = nearest_lists(len(self._queries), k, kept=0, by_row=True)
         walk(self._space, lists, self._everyone)
@@ -150,6 +150,8 @@ class Index:
 
     def least_labels(self, radius: float, labels: Array, asked: Array | None = None) -> Array:
         """The least label within a radius of each query, or of those `asked`; else -1. Label -1 is none."""
+        if asked is None and all_pairs_pay(self._points, self._queries, self._metric, 0):
+            return least_labels_of_all_pairs(self._queries, self._points, self._metric, radius, labels)
         found, positions = filled(len(self._queries), -1, np.int64), self._everyone
         present = in_slices(lambda some: some >= 0, labels, cycles=1)
         if asked is not None:
