@@ -8,11 +8,12 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.utils.validation import check_is_fitted
 
 from fastcluster_kernels.arrays import Array, Matrix
-from fastcluster_kernels.density import copied_rows, gathered, in_threads, serial
+from fastcluster_kernels.density import copied_rows, gathered, serial
 from fastcluster_kernels.dispatch import at_most_threads, follows_data
 from fastcluster_kernels.placement import like, take_rows, to_host
 
 from ..neighbourhoods import Measure, MetricName
+from ..neighbourhoods.choice import check_symmetry
 from ..parts import row_by_row
 from ..progress import progress
 from ..validation import check_flag, check_integer, check_non_negative, check_number, check_option, float_rows
@@ -29,7 +30,7 @@ def hierarchy(
     """The core distances of X, and its single linkage under mutual reachability, with X as some `rows` of n."""
     around = measure.neighbourhoods(X)
     if measure.is_precomputed and not issparse(X):  # A graph's edges hold both ways, however they are stored.
-        _check_symmetry(X)
+        check_symmetry(X, 1e-7)
     if len(rows) == n:
         cores, merges = around.hierarchy(min_samples, alpha)
     else:
@@ -224,15 +225,3 @@ class HDBSCAN(MetricClusterer):
             check_option("store_centers", self.store_centers, ["centroid", "medoid", "both"])
             if self.metric == "precomputed":
                 raise ValueError("Cannot store centers when using a precomputed distance matrix.")
-
-
-def _check_symmetry(X: Array) -> None:
-    def is_symmetric(first: int) -> bool:
-        squares = (
-            (X[first : first + 256, i : i + 256], X[i : i + 256, first : first + 256].T)
-            for i in range(first, len(X), 256)
-        )
-        return all(np.array_equal(a, b) or np.allclose(a, b, rtol=1e-5, atol=1e-7) for a, b in squares)
-
-    if not all(in_threads(is_symmetric, range(0, len(X), 256), 3 * X.size)):
-        raise ValueError("The precomputed distance matrix must be symmetric, but its values are not.")
