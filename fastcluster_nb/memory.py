@@ -1,6 +1,9 @@
-"""Refusing a matrix that cannot fit, before it is allocated."""
+"""How much is held at a time, and refusing a matrix that cannot fit before it is allocated."""
 
 import psutil
+
+BLOCK_SIZE = 1 << 20
+"""The distances computed at a time."""
 
 
 def check_room(n_bytes: int, what: str, way_out: str) -> None:

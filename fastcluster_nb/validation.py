@@ -5,9 +5,10 @@ from numbers import Integral, Real
 from typing import Any, TypeAlias
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.utils.validation import check_array, validate_data
 
-from fastcluster_kernels.arrays import Matrix
+from fastcluster_kernels.arrays import Array, Matrix
 from fastcluster_kernels.inputs import as_dense, refuse_lazy
 from fastcluster_kernels.placement import on_device
 
@@ -51,6 +52,16 @@ def check_same_length(n: int, other: int) -> None:
     """Of two inputs that should have an entry for each row."""
     if n != other:
         raise ValueError(f"Found input variables with inconsistent numbers of samples: {[n, other]}")
+
+
+def densified(rows: Matrix) -> Array:
+    dense: Array = rows.toarray() if issparse(rows) else rows
+    return dense
+
+
+def check_square(matrix: Matrix, kind: str = "distance") -> None:
+    if matrix.shape[0] != matrix.shape[1]:
+        raise ValueError(f"The precomputed {kind} matrix must be square, but it has shape {matrix.shape}.")
 
 
 def require(name: str, value: Any, holds: bool, expected: str) -> None:

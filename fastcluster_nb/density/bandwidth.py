@@ -1,7 +1,5 @@
 """Where mean shift starts: a bandwidth, and seeds on a grid."""
 
-import warnings
-
 import numpy as np
 from sklearn.utils import check_random_state
 
@@ -12,6 +10,7 @@ from fastcluster_kernels.placement import take_rows, to_host
 
 from ..neighbourhoods import Measure
 from ..validation import check_integer, check_jobs, check_non_negative, check_number, float_rows
+from ..warning import warn
 
 
 @follows_data
@@ -52,9 +51,7 @@ def get_bin_seeds(X: Matrix, bin_size: float, min_bin_freq: int = 1) -> Array:
     firsts, bins = serial.distinct_rows(cells)
     seeds, full = cells[firsts].astype(np.float64) * bin_size, np.bincount(bins) >= min_bin_freq
     if np.count_nonzero(full) == len(rows):
-        warnings.warn(
-            f"Binning data failed with provided bin_size={bin_size:f}, using data points as seeds.", stacklevel=3
-        )
+        warn(f"Binning data failed with provided bin_size={bin_size:f}, using data points as seeds.")
         return rows
     if rows.shape[1] >= 4:
         missed = np.bincount(bins, np.linalg.norm(rows - seeds[bins], axis=1) < bin_size) == 0

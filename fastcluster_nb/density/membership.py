@@ -3,13 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import csr_array
 
 from fastcluster_kernels.arrays import Array, Matrix
 from fastcluster_kernels.placement import to_host
 
 from ..neighbourhoods import Measure
 from ..neighbourhoods.listed import Blocks
+from ..validation import densified
 
 
 class Members(NamedTuple):
@@ -38,7 +39,7 @@ class Members(NamedTuple):
         members = np.flatnonzero(self.labels >= 0)
         shares = csr_array((weights[members], (self.labels[members], members)), (len(self.thresholds), len(weights)))
         sums = shares @ to_host(self.rows)
-        return np.asarray((sums.toarray() if issparse(sums) else sums) / shares.sum(axis=1)[:, None])
+        return np.asarray(densified(sums) / shares.sum(axis=1)[:, None])
 
     def medoids(self, weights: Array) -> Array:
         rows, order, chosen = to_host(self.rows), np.argsort(self.labels, kind="stable"), []
@@ -48,4 +49,4 @@ class Members(NamedTuple):
             sums = [np.einsum("ij,j->i", block, weights[members]) for _, block in distances.blocks()]
             chosen.append(members[np.concatenate(sums).argmin()])
         medoids = rows[np.array(chosen, np.intp)]
-        return np.asarray(medoids.toarray() if issparse(medoids) else medoids, np.float64)
+        return np.asarray(densified(medoids), np.float64)

@@ -1,6 +1,5 @@
 """The `OPTICS` estimator."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +13,7 @@ from fastcluster_kernels.dispatch import on_cpu
 from ..neighbourhoods import BOOLEAN_METRICS, MetricName
 from ..progress import progress
 from ..validation import check_number, check_option, float_rows
+from ..warning import warn
 from .base import MetricClusterer
 from .reachability import cluster_optics_dbscan, cluster_optics_xi, compute_optics_graph, row_count
 
@@ -97,7 +97,7 @@ class OPTICS(MetricClusterer):
         """Order and cluster the rows of X. `y` is ignored."""
         if self.metric in BOOLEAN_METRICS and (X if issparse(X) else np.asarray(X)).dtype != bool:
             message = f"Data will be converted to boolean for metric {self.metric}: every value but 0 counts as True."
-            warnings.warn(message, DataConversionWarning, stacklevel=3)
+            warn(message, DataConversionWarning)
         X = float_rows(X, self)
         self._check_parameters(X.shape[0])
         with progress("OPTICS", self.verbose) as report:

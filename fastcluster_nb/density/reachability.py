@@ -1,6 +1,5 @@
 """The reachability plot of OPTICS (Ankerst, Breunig, Kriegel and Sander 1999), and clusters read from it."""
 
-import warnings
 from numbers import Integral, Real
 from typing import Any
 
@@ -13,6 +12,7 @@ from fastcluster_kernels.dispatch import at_most_threads, on_cpu
 
 from ..neighbourhoods import Measure, MetricName
 from ..validation import check_flag, check_jobs, check_number, float_rows, require
+from ..warning import warn
 
 
 @on_cpu
@@ -38,7 +38,7 @@ def compute_optics_graph(
         graph = measure.neighbourhoods(X).reachability(count, max_eps) or measure.listed(X).reachability(count, max_eps)
     if np.isinf(graph[2]).all():
         message = "All reachability values are inf. Set a larger max_eps or all data will be considered outliers."
-        warnings.warn(message, UserWarning, stacklevel=2)
+        warn(message)
     return graph
 
 

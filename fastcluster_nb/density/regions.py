@@ -8,7 +8,7 @@ import numpy as np
 
 from fastcluster_kernels.arrays import Array
 from fastcluster_kernels.density import Index, index
-from fastcluster_kernels.dispatch import prepare_block
+from fastcluster_kernels.dispatch import prepare_part
 from fastcluster_kernels.metrics import Metric
 from fastcluster_kernels.points import Extremes
 
@@ -29,7 +29,7 @@ class Space(NamedTuple):
     def indexed(self, rows: Array, queries: Array | None = None) -> Index:
         """The extremes are those of all the rows, so that every index measures in the same units."""
         is_cosine, both = self.metric.name == "cosine", [rows] if queries is None else [rows, queries]
-        points, *others = (prepare_block(each, None, self.extremes, spherical=is_cosine) for each in both)
+        points, *others = (prepare_part(each, None, self.extremes, spherical=is_cosine) for each in both)
         return index(points, self.metric, *others)
 
     def coordinates(self, rows: Array) -> Array:

@@ -16,11 +16,10 @@ from fastcluster_kernels.placement import to_host
 from ..hierarchical.trees import check_cut, coefficient, cut_tree
 from ..memory import check_room
 from ..neighbourhoods import Measure, MetricName
-from ..neighbourhoods.blockwise import densified
 from ..neighbourhoods.choice import check_distances, check_symmetry
 from ..portable import Portable
 from ..progress import progress
-from ..validation import check_enough_rows, check_verbose, float_rows
+from ..validation import check_enough_rows, check_verbose, densified, float_rows
 from .splinters import divide
 
 

@@ -11,9 +11,9 @@ from fastcluster_kernels.dispatch import check_measurable, prepare
 from fastcluster_kernels.hierarchies import check_lengths
 from fastcluster_kernels.inputs import as_dense, check_magnitude
 
+from ..memory import BLOCK_SIZE
 from ..neighbourhoods import Measure
 from ..neighbourhoods.blockwise import distances_to
-from ..neighbourhoods.listed import BLOCK_SIZE
 
 
 class Rows:

@@ -9,8 +9,8 @@ from fastcluster_kernels.metrics import Metric
 
 from ..memory import check_room
 from ..neighbourhoods import Measure
-from ..neighbourhoods.blockwise import densified
 from ..progress import Report
+from ..validation import densified
 from .centroids import closest_centroids, ward
 from .distances import Rows, Stored
 from .matrices import OF_CENTROIDS, from_matrix, from_rows

@@ -10,8 +10,7 @@ from sklearn.utils.validation import check_array
 from fastcluster_kernels.arrays import Array, Matrix
 from fastcluster_kernels.hierarchies import Journal, Merges, merge_along_edges, single_linkage
 
-from ..memory import check_room
-from ..neighbourhoods.listed import BLOCK_SIZE
+from ..memory import BLOCK_SIZE, check_room
 from ..progress import Report
 from ..warning import warn
 from .distances import Rows, Stored

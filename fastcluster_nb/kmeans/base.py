@@ -5,7 +5,6 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import issparse
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted
 
@@ -25,6 +24,7 @@ from ..validation import (
     check_non_negative,
     check_option,
     check_verbose,
+    densified,
     float_rows,
     require,
 )
@@ -154,9 +154,7 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
         if isinstance(init, str):
             return data.dense(seeds(data, k, random, report, in_few_passes=init == "k-means||"))
         given: Any = init(X.source if isinstance(X, Parts) else X, k, random_state=random) if callable(init) else init
-        centres = check_array(
-            given.toarray() if issparse(given) else to_host(given), dtype=np.float64, input_name="init"
-        )
+        centres = check_array(densified(to_host(given)), dtype=np.float64, input_name="init")
         for size, wanted, what in zip(
             centres.shape, (k, data.n_features), ("clusters", "features of the data"), strict=True
         ):

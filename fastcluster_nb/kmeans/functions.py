@@ -4,14 +4,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import issparse
 from sklearn.utils import check_random_state
 
 from fastcluster_kernels.arrays import Array, Floats, Matrix
 from fastcluster_kernels.dispatch import follows_data
 from fastcluster_kernels.placement import take_rows
 
-from ..validation import Seed, check_flag, check_integer, check_option, float_rows
+from ..validation import Seed, check_flag, check_integer, check_option, densified, float_rows
 from .base import prepare_to_seed
 from .kmeans import KMeans
 from .plusplus import plusplus
@@ -59,7 +58,7 @@ def kmeans_plusplus(
             f"The length of x_squared_norms {length} should be equal to the length of n_samples {len(points)}."
         )
     indices = plusplus(points, int(n_clusters), check_random_state(random_state), int(n_local_trials or 0))
-    return X[indices].toarray() if issparse(X) else take_rows(X, indices), indices
+    return densified(take_rows(X, indices)), indices
 
 
 def k_means(

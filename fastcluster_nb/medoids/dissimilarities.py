@@ -13,8 +13,8 @@ from fastcluster_kernels.placement import like, take_rows, to_host
 
 from ..memory import check_room
 from ..neighbourhoods import Measure
-from ..neighbourhoods.blockwise import densified
 from ..neighbourhoods.choice import check_distances
+from ..validation import densified
 
 
 class Solution(NamedTuple):

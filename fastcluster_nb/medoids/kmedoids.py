@@ -1,6 +1,5 @@
 """The `KMedoids` estimator."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -16,12 +15,12 @@ from fastcluster_kernels.placement import to_host
 
 from ..kmeans.partition import in_use, warn_if_fewer
 from ..neighbourhoods import Measure, MetricName
-from ..neighbourhoods.blockwise import densified
 from ..neighbourhoods.choice import check_distances
 from ..parts import row_by_row
 from ..portable import Portable
 from ..progress import Report, progress, silent
-from ..validation import Seed, check_integer, check_option, check_verbose, float_rows, require
+from ..validation import Seed, check_integer, check_option, check_verbose, densified, float_rows, require
+from ..warning import warn
 from .clara import clara, default_size
 from .dissimilarities import Dissimilarities, Solution
 from .searches import alternate, fasterpam, pam
@@ -125,7 +124,7 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         self.inertia_ = float(distances.sum())
         warn_if_fewer(in_use(self.labels_, k))
         if self.max_iter and not best.converged:
-            warnings.warn("KMedoids stopped before it converged: raise max_iter.", ConvergenceWarning, stacklevel=3)
+            warn("KMedoids stopped before it converged: raise max_iter.", ConvergenceWarning)
         return self
 
     @row_by_row

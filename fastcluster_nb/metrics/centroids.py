@@ -13,7 +13,7 @@ from fastcluster_kernels.inputs import is_lazy
 from fastcluster_kernels.metrics import Metric
 from fastcluster_kernels.placement import to_host
 
-from ..neighbourhoods.listed import BLOCK_SIZE
+from ..memory import BLOCK_SIZE
 from ..parts import Parts, rows_or_parts
 from .labels import clusters_of
 from .lazy import label_parts, lazy_clusters

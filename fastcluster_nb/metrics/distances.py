@@ -10,9 +10,8 @@ from fastcluster_kernels.arrays import Array, Matrix
 from fastcluster_kernels.placement import to_host
 
 from ..neighbourhoods import Measure, MetricName
-from ..neighbourhoods.blockwise import densified
 from ..neighbourhoods.listed import Blocks
-from ..validation import float_rows
+from ..validation import check_square, densified, float_rows
 
 
 def measured(X: Matrix, metric: MetricName, options: dict[str, Any]) -> tuple[Matrix, Measure]:
@@ -22,8 +21,7 @@ def measured(X: Matrix, metric: MetricName, options: dict[str, Any]) -> tuple[Ma
     measure = Measure.of(metric, options, None, X)
     if measure.is_precomputed:
         X = to_host(X)
-        if X.shape[0] != X.shape[1]:
-            raise ValueError(f"A precomputed distance matrix must be square, but its shape is {X.shape}.")
+        check_square(X)
         if np.any(np.abs(X.diagonal()) > 100 * np.finfo(X.dtype).eps):
             raise ValueError(
                 "The precomputed distance matrix contains non-zero elements on the diagonal. "

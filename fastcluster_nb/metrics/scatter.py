@@ -15,8 +15,7 @@ from fastcluster_kernels.metrics import Metric
 from fastcluster_kernels.placement import like, to_device, to_host
 from fastcluster_kernels.points import Totals
 
-from ..memory import check_room
-from ..neighbourhoods.listed import BLOCK_SIZE
+from ..memory import BLOCK_SIZE, check_room
 from ..parts import Parts, dataset
 
 

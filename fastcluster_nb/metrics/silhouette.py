@@ -13,8 +13,8 @@ from fastcluster_kernels.dispatch import Points, at_most_threads, follows_data, 
 from fastcluster_kernels.indices import Clusters, MeanDistances, mean_distances, means_of_stored, sparse_mean_distances
 from fastcluster_kernels.metrics import Metric
 
+from ..memory import BLOCK_SIZE
 from ..neighbourhoods import Measure, MetricName
-from ..neighbourhoods.listed import BLOCK_SIZE
 from ..parts import Parts
 from ..validation import Seed, check_integer, check_jobs
 from .centroids import blocks_of_distances

@@ -17,7 +17,8 @@ from fastcluster_kernels.inputs import check_resolution
 from fastcluster_kernels.metrics import Metric
 from fastcluster_kernels.placement import to_host
 
-from .listed import BLOCK_SIZE
+from ..memory import BLOCK_SIZE
+from ..validation import densified
 
 BOOLEAN_METRICS = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
 
@@ -42,11 +43,6 @@ def distances_to(
         return partial(_in_pieces, _tidy(X), lambda a, b: distances_to(b, metric, options)(a))
     X = X.astype(bool if metric in BOOLEAN_METRICS else np.float64, copy=False)
     return lambda rows: cdist(densified(rows).astype(X.dtype), X, metric, **options)
-
-
-def densified(rows: Matrix) -> Array:
-    dense: Array = rows.toarray() if issparse(rows) else rows
-    return dense
 
 
 def _tidy(rows: Matrix) -> Matrix:

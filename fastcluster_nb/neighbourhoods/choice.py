@@ -1,6 +1,5 @@
 """From an estimator's `metric` and data to the fastest way of answering exactly."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 from weakref import WeakKeyDictionary
@@ -15,10 +14,11 @@ from fastcluster_kernels.inputs import check_magnitude
 from fastcluster_kernels.metrics import Metric, is_known, resolve
 from fastcluster_kernels.placement import on_device, to_host
 
-from ..memory import check_room
-from ..validation import require
-from .blockwise import densified, distances_to
-from .listed import BLOCK_SIZE, Blocks, Graph, Listed
+from ..memory import BLOCK_SIZE, check_room
+from ..validation import check_square, densified, require
+from ..warning import warn
+from .blockwise import distances_to
+from .listed import Blocks, Graph, Listed
 
 MetricName: TypeAlias = str | Callable[..., float]
 Neighbourhoods = Index | Listed
@@ -43,7 +43,7 @@ class Measure(NamedTuple):
         if metric in ("minkowski", "p"):
             if p is not None and options.get("p", p) != p:
                 message = "Parameter p is found in metric_params. The corresponding parameter from __init__ is ignored."
-                warnings.warn(message, SyntaxWarning, stacklevel=4)
+                warn(message, SyntaxWarning)
             options.setdefault("p", 2 if p is None else p)
         # These two would otherwise be estimated anew from each block.
         if metric == "seuclidean" and "V" not in options:
@@ -136,8 +136,8 @@ def check_distances(matrix: Matrix, *, square: bool) -> None:
     if np.isnan(least):
         kind = "sparse" if issparse(matrix) else "dense"
         raise ValueError(f"np.nan values found in precomputed-{kind} distances: the matrix contains NaN.")
-    if square and matrix.shape[0] != matrix.shape[1]:
-        raise ValueError(f"The precomputed distance matrix must be square, but it has shape {matrix.shape}.")
+    if square:
+        check_square(matrix)
     if least < 0:
         raise ValueError("Negative values in data passed as precomputed distances.")
 

@@ -10,10 +10,10 @@ from scipy.sparse import csr_array
 from fastcluster_kernels.arrays import Array, Matrix
 from fastcluster_kernels.density import in_threads, joined, k_least, kth_least, serial, sort_runs
 
+from ..memory import BLOCK_SIZE
+
 Result = TypeVar("Result")
 
-BLOCK_SIZE = 1 << 20
-"""The distances computed at a time."""
 
 _WORTH_KEEPING = 1 << 23  # Distances. Up to here, a call per row would cost more than computing them.
 _MOST_PAIRS = 1 << 22  # That are kept from one question to the next.

@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.sparse import issparse
 
 from fastcluster_kernels.arrays import Array
 from fastcluster_kernels.placement import take_rows, to_host
 
-from ..validation import check_same_length
+from ..validation import check_same_length, densified
 
 
 class Parts(ABC):
@@ -128,5 +127,4 @@ def _in_list(value: Any) -> list[Any]:
 
 
 def _entries(values: Any, rows: Array) -> tuple[Array]:
-    taken = take_rows(values, rows)
-    return (taken.toarray() if issparse(taken) else np.asarray(to_host(taken)),)
+    return (np.asarray(densified(to_host(take_rows(values, rows)))),)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastcluster_kernels.arrays import Array, Matrix
-from fastcluster_kernels.dispatch import Points, following, prepare_block
+from fastcluster_kernels.dispatch import Points, following, prepare_part
 from fastcluster_kernels.placement import like
 from fastcluster_kernels.points import Extremes
 
@@ -22,7 +22,7 @@ class Part(NamedTuple):
 
     def points(self) -> Points:
         weights = None if self.weights is None else np.require(self.weights, requirements=["C", "A", "W"])
-        points = prepare_block(self.rows, weights, self.extremes, spherical=self.spherical)
+        points = prepare_part(self.rows, weights, self.extremes, spherical=self.spherical)
         points.first_row = int(self.first_row)
         return points
 

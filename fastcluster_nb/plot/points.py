@@ -14,8 +14,7 @@ from fastcluster_kernels.arrays import Array, Matrix
 from fastcluster_kernels.dispatch import on_cpu
 from fastcluster_kernels.gaussians import has_matrices
 
-from ..neighbourhoods.blockwise import densified
-from ..validation import float_rows
+from ..validation import densified, float_rows
 from .style import INK, axes, colours, is_noise, labels_for, numbered, plain
 
 _MOST_MARKERS = 20_000

@@ -17,9 +17,8 @@ from fastcluster_kernels.graphs import Graph, decay, symmetrised
 from fastcluster_kernels.inputs import as_matrix, check_magnitude
 from fastcluster_kernels.placement import to_host
 
-from ..memory import check_room
+from ..memory import BLOCK_SIZE, check_room
 from ..neighbourhoods import Measure
-from ..neighbourhoods.listed import BLOCK_SIZE
 from ..warning import warn
 
 DECAYING = {"rbf": "sqeuclidean", "laplacian": "manhattan"}

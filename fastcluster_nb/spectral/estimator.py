@@ -23,6 +23,7 @@ from ..validation import (
     check_non_negative,
     check_number,
     check_option,
+    check_square,
     check_verbose,
     float_rows,
     require,
@@ -135,9 +136,9 @@ class SpectralClustering(ClusterMixin, Portable):  # type: ignore[misc]
         X, random = float_rows(to_host(X), self), check_random_state(self.random_state)
         if X.shape[0] < (least := max(2, self.n_clusters, self.n_components or 0)):
             raise ValueError(f"n_samples={X.shape[0]} should be >= {least}: 2, n_clusters and n_components.")
-        if self.affinity in _PRECOMPUTED and X.shape[0] != X.shape[1]:
-            raise ValueError(f"A precomputed matrix must be square, but its shape is {X.shape}.")
-        if self.affinity not in _PRECOMPUTED and X.shape[0] == X.shape[1]:
+        if self.affinity in _PRECOMPUTED:
+            check_square(X, "affinity" if self.affinity == "precomputed" else "distance")
+        elif X.shape[0] == X.shape[1]:
             warn("X is square but is taken as rows: for affinities, set affinity='precomputed'.")
         with at_most_threads(self.n_jobs), progress("SpectralClustering", self.verbose) as report:
             report("affinities", 0, 1)

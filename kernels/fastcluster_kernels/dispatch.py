@@ -35,8 +35,8 @@ __all__ = [
     "follows_data",
     "on_cpu",
     "prepare",
-    "prepare_block",
     "prepare_dense",
+    "prepare_part",
     "resident",
     "seeding_share",
 ]
@@ -168,9 +168,9 @@ def check_extremes(extremes: Extremes, metric: Metric, n_terms: float, name: str
     inputs.check_magnitude(extremes.greatest, name, inputs.squarable(n_terms) if squares else math.inf)
 
 
-def prepare_block(X: Matrix, weights: Array | None, whole: Extremes, *, spherical: bool) -> Points:
+def prepare_part(X: Matrix, weights: Array | None, whole: Extremes, *, spherical: bool) -> Points:
     """As `prepare`, for a part of a data set whose weights and `whole` extremes have passed their checks."""
-    engine = backend("prepare a block", X)
+    engine = backend("prepare a part", X)
     points: Points = engine.Points.of(_as_matrix(engine, X, "X"), weights, whole, spherical=spherical)
     return points
 

@@ -34,7 +34,7 @@ def test_chunks_on_the_device_are_worked_on_there(model, cupy, caplog):
             found = clone(model).fit(on_host.map_blocks(cupy.asarray, meta=X[:0]))
         chunks = dask.compute(*found.labels_.to_delayed())
         assert_array_equal(np.concatenate([chunk.get() for chunk in chunks]), expected.labels_)
-    assert "prepare a block: gpu" in caplog.text
+    assert "prepare a part: gpu" in caplog.text
     assert_allclose(centres(found), centres(expected), rtol=1e-10)
 
 
