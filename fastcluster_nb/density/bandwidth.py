@@ -1,16 +1,16 @@
 """Where mean shift starts: a bandwidth, and seeds on a grid."""
 
-import warnings
-
 import numpy as np
 from sklearn.utils import check_random_state
 
 from fastcluster_kernels.arrays import Array, Matrix
+from fastcluster_kernels.density import in_slices, serial
 from fastcluster_kernels.dispatch import at_most_threads, follows_data, on_cpu, resident
-from fastcluster_kernels.placement import on_device, take_rows, to_host
+from fastcluster_kernels.placement import take_rows, to_host
 
 from ..neighbourhoods import Measure
 from ..validation import check_integer, check_jobs, check_non_negative, check_number, float_rows
+from ..warning import warn
 
 
 @follows_data
@@ -32,10 +32,9 @@ def estimate_bandwidth(
     X = float_rows(X, sparse=False)
     if n_samples is not None:
         X = take_rows(X, check_random_state(random_state).permutation(len(X))[:n_samples])
-    X, k, euclidean = resident(X), max(1, int(len(X) * quantile)), Measure("euclidean", {})
     with at_most_threads(n_jobs):
-        around = euclidean.neighbourhoods(X) if k * k < 4 * len(X) or on_device(X) else euclidean.listed(X)
-        return np.float64(to_host(around.kth_distances(k).mean()))
+        around = Measure("euclidean", {}).neighbourhoods(resident(X))
+        return np.float64(to_host(around.kth_distances(max(1, int(len(X) * quantile))).mean()))
 
 
 @on_cpu
@@ -48,33 +47,13 @@ def get_bin_seeds(X: Matrix, bin_size: float, min_bin_freq: int = 1) -> Array:
     rows: Array = float_rows(X, sparse=False)
     if bin_size == 0:
         return rows
-    cells = np.round(rows / bin_size) + 0.0  # The sum turns -0 into 0.
-    firsts, bins = distinct_rows(cells)
+    cells = in_slices(lambda some: np.round(some / bin_size) + 0.0, rows)  # The sum turns -0 into 0.
+    firsts, bins = serial.distinct_rows(cells)
     seeds, full = cells[firsts].astype(np.float64) * bin_size, np.bincount(bins) >= min_bin_freq
     if np.count_nonzero(full) == len(rows):
-        warnings.warn(
-            f"Binning data failed with provided bin_size={bin_size:f}, using data points as seeds.", stacklevel=3
-        )
+        warn(f"Binning data failed with provided bin_size={bin_size:f}, using data points as seeds.")
         return rows
     if rows.shape[1] >= 4:
         missed = np.bincount(bins, np.linalg.norm(rows - seeds[bins], axis=1) < bin_size) == 0
         seeds[missed] = rows[firsts[missed]]
-    return np.asarray(seeds[full][np.argsort(firsts[full])])
-
-
-def distinct_rows(X: Array) -> tuple[Array, Array]:
-    """The first row of each set of equal rows, and each row's set. Sorting a hash is much faster than sorting rows."""
-    if not len(X):
-        return np.empty(0, np.intp), np.empty(0, np.intp)
-    words = np.ascontiguousarray(X).view(f"u{X.itemsize}")
-    hashes = np.zeros(len(X), np.uint64)
-    for column in words.T:
-        hashes = (hashes ^ column) * np.uint64(0x9E3779B97F4A7C15)
-        hashes ^= hashes >> np.uint64(32)
-    distinct = np.sort(hashes)
-    distinct = distinct[np.append(True, distinct[1:] != distinct[:-1])]
-    sets, firsts = distinct.searchsorted(hashes), np.full(len(distinct), len(X))
-    np.minimum.at(firsts, sets, np.arange(len(X)))
-    if not np.array_equal(words.take(firsts[sets], axis=0), words):  # Two rows share a hash.
-        _, firsts, sets = np.unique(X, axis=0, return_index=True, return_inverse=True)
-    return firsts, sets
+    return np.asarray(seeds[full])

@@ -1,6 +1,5 @@
 """Labels of any type, as small integers."""
 
-import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,9 @@ from fastcluster_kernels.indices import Clusters
 from fastcluster_kernels.inputs import refuse_lazy
 from fastcluster_kernels.placement import to_host
 
-from ..modes.keys import keys_of
+from ..keys import keys_of
+from ..validation import check_same_length
+from ..warning import warn
 
 
 class Codes(NamedTuple):
@@ -33,7 +34,7 @@ class Codes(NamedTuple):
         return places
 
 
-def as_labels(labels: ArrayLike, name: str) -> Array:
+def as_labelling(labels: ArrayLike, name: str) -> Array:
     """A flat array with no missing label. None is a label like any other."""
     refuse_lazy(labels, name)
     has_tuples = isinstance(labels, list) and len(labels) > 0 and isinstance(labels[0], tuple)
@@ -60,7 +61,7 @@ def codes_of(labels: Array) -> Codes:
         if labels.dtype.kind == "f" and max(-least, greatest) == np.inf:
             raise ValueError("A labelling contains infinity.")
         if labels.dtype.kind == "f" and (labels != np.rint(labels)).any():
-            warnings.warn("Clustering metrics expects discrete values but received continuous values.", stacklevel=2)
+            warn("Clustering metrics expects discrete values but received continuous values.")
         elif greatest - least < len(labels) + 256 and max(-least, greatest) < 2**53:
             whole = labels if np.can_cast(labels.dtype, np.int64) else labels.astype(np.int64)
             return Codes(whole, int(least), int(greatest) - int(least) + 1)
@@ -81,9 +82,8 @@ def clusters_of(labels: ArrayLike, n_rows: int, *, proper: bool = True) -> Clust
     labels = to_host(labels)
     if len(getattr(labels, "shape", ())) == 2:
         labels = column_or_1d(labels, warn=True)
-    flat = as_labels(labels, "labels")
-    if len(flat) != n_rows:
-        raise ValueError(f"Found input variables with inconsistent numbers of samples: {[n_rows, len(flat)]}")
+    flat = as_labelling(labels, "labels")
+    check_same_length(n_rows, len(flat))
     codes = codes_of(flat).from_zero()
     sizes = np.bincount(codes)
     if not sizes.all():

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -11,21 +12,40 @@ from ...arrays import Array
 from ...metrics import Metric
 from ...reaches import gaussian_window, grid_for, padded_radius
 from .. import pool
-from ..serial import number_by_first_row
+from ..points import Points
+from ..selection import k_least, kth_least, sort_runs
+from ..serial import Merges, link_tree, number_by_first_row
+from ..slices import counting, each_slice, filled, gathered, in_slices, scattered
+from .all_pairs import all_pairs_pay, least_labels_of_all_pairs, over_all_pairs
 from .components import components
 from .gauges import rank_within, to_distances
 from .geometry import Geometry
 from .k_nearest import KNearest
+from .many_nearest import nearest_lists
 from .reachability import reachability_order
 from .spaces import ScreenedSpace, Space
 from .spanning_tree import spanning_tree
 from .tree import ABSENT, LEAST, SUM, Tree, summarise
 from .walk import NO_TAGS, walk
 from .windows import Cover, Vote, WindowMean, keep_apart, sum_nodes
-from .within import Collect, CountPairs, LeastLabel, Weigh, copy_lists, sort_lists
+from .within import Collect, CountPairs, LeastLabel, Weigh, both_ways, copy_lists
 
-if TYPE_CHECKING:
-    from ..points import Points
+Result = TypeVar("Result")
+
+_MIRRORING_PAYS = 12  # Above so many features, measuring a pair again costs more than copying it.
+
+
+class _OnDemand(Generic[Result]):
+    """As `cached_property`, whose lock in Python 3.11 would let only one thread at a time build a tree."""
+
+    def __init__(self, make: Callable[[Any], Result]) -> None:
+        self._make = make
+
+    def __get__(self, owner: Any, _: Any = None) -> Result:
+        if owner is None:
+            raise AttributeError(self._make.__name__)
+        made = vars(owner)[self._make.__name__] = self._make(owner)
+        return made
 
 
 class Index:
@@ -36,38 +56,58 @@ class Index:
 
     def __init__(self, points: Points, metric: Metric, queries: Points | None = None, *, direct: bool = False) -> None:
         self._points, self._metric, self._queries = points, metric, points if queries is None else queries
-        self._geometry = Geometry(points, metric, queries, direct=direct)
-        self._tree = self._geometry.tree(points)
-        self._query_tree = self._tree if queries is None else self._geometry.tree(queries)
-        self._everyone = np.arange(len(self._queries), dtype=np.uint32)
+        self._others, self._direct = queries, direct
+        self._everyone = counting(len(self._queries), np.uint32)
         self._last_subset: tuple[Array, Tree] | None = None  # DBSCAN asks about its cores twice.
 
     def __len__(self) -> int:
         return len(self._points)
 
-    @cached_property
+    @_OnDemand
+    def _geometry(self) -> Geometry:
+        return Geometry(self._points, self._metric, self._others, direct=self._direct)
+
+    @_OnDemand
+    def _tree(self) -> Tree:
+        return self._geometry.whole_tree()
+
+    @_OnDemand
+    def _query_tree(self) -> Tree:
+        return self._tree if self._others is None else self._geometry.tree(self._others)
+
+    @_OnDemand
     def _space(self) -> Space:
         return self._geometry.space(self._tree, self._query_tree, self._queries)
 
     def nearest(self, k: int) -> tuple[Array, Array]:
         """The row numbers of the k nearest points, nearest first, and their distances."""
-        lists = KNearest.of(len(self._queries), k, kept=k, by_row=True)
+        if all_pairs_pay(self._points, self._queries, self._metric, k):
+            blocks = over_all_pairs(partial(k_least, k=k), self._queries, self._points, self._metric)
+            rows, distances = zip(*blocks, strict=True)
+            return np.concatenate(rows), np.concatenate(distances)
+        lists = nearest_lists(len(self._queries), k, kept=k, by_row=True)
         walk(self._space, lists, self._everyone)
-        return np.right_shift(lists.ids, 32, out=lists.ids), to_distances(self._geometry.gauge, lists.keys)
+        each_slice(lambda ids: np.right_shift(ids, 32, out=ids), lists.ids.reshape(-1))
+        return lists.ids, to_distances(self._geometry.gauge, lists.keys)
 
     def kth_distances(self, k: int) -> Array:
         """The distance to the k-th nearest point."""
-        lists = KNearest.of(len(self._queries), k, kept=0, by_row=True)
+        if all_pairs_pay(self._points, self._queries, self._metric, k):
+            return np.concatenate(over_all_pairs(partial(kth_least, k=k), self._queries, self._points, self._metric))
+        lists = nearest_lists(len(self._queries), k, kept=0, by_row=True)
         walk(self._space, lists, self._everyone)
         return to_distances(self._geometry.gauge, lists.last)
 
     def neighbours(self, radius: float, *, sort: bool) -> tuple[Array, Array, Array]:
         """The points within a radius, as (where each query's list starts, row numbers, distances)."""
         space, rank, m = self._space, self._rank(radius), len(self._queries)
+        one_way = self._queries is self._points and self._points.n_features > _MIRRORING_PAYS
 
         def collect(sizes: Array, positions: Array) -> Collect:
             starts = np.concatenate(([0], np.cumsum(sizes)))
-            lists = Collect(rank, starts, np.zeros(m, np.int64), np.empty(starts[-1], np.int64), np.empty(starts[-1]))
+            lists = Collect(
+                rank, one_way, starts, np.zeros(m, np.int64), np.empty(starts[-1], np.int64), np.empty(starts[-1])
+            )
             walk(space, lists, positions)
             return lists
 
@@ -78,8 +118,9 @@ class Index:
         draft = collect(np.full(m, size), self._everyone)
         lists = collect(draft.counts, self._everyone[draft.counts[self._query_tree.order] > size])
         pool.run(copy_lists, pool.blocks(m, 256), 4 * len(lists.rows), draft, lists)
+        lists = both_ways(lists._replace(counts=draft.counts)) if one_way else lists
         if sort:
-            pool.run(sort_lists, pool.blocks(m, 256), 100 * len(lists.rows), lists)
+            sort_runs(lists.starts, lists.ranks, lists.rows)
         return lists.starts, lists.rows, to_distances(self._geometry.gauge, lists.ranks)
 
     def has_weight(self, radius: float, least: float, weights: Array | None) -> Array:
@@ -88,44 +129,49 @@ class Index:
             pairs = CountPairs(self._rank(radius), np.ones(len(self), np.int64))
             walk(self._space, pairs, self._everyone)
             return self._by_row(pairs.counts >= least)
-        ordered = np.empty(0) if weights is None else weights[self._tree.order]
+        ordered = np.empty(0) if weights is None else gathered(weights, self._tree.order)
         enough = float(least) if ordered.min(initial=0) >= 0 else np.inf
         by_node = np.empty(0)
         if enough > 32 * (1 if weights is None else ordered.mean()):
-            by_node = summarise(self._tree, np.ones(len(self)) if weights is None else ordered, SUM)
+            by_node = summarise(self._tree, filled(len(self), 1, float) if weights is None else ordered, SUM)
         weigh = Weigh(self._rank(radius), enough, ordered, by_node, np.empty(len(self._queries)))
         walk(self._space, weigh, self._everyone)
-        return self._by_row(weigh.totals >= least)
+        return self._by_row(in_slices(lambda totals: totals >= least, weigh.totals, cycles=1))
 
     def components(self, radius: float, members: Array) -> Array:
         """Labels for the sets of members that steps within a radius join, in the order of their first rows; else -1."""
-        found = np.full(len(self), -1, np.int32)
-        if members.any():
-            tree = self._tree_for(members)
-            roots = components(
-                self._geometry.space(tree, tree, self._points) if tree is not self._tree else self._space,
-                self._rank(radius),
-                members[tree.order],
-            )
-            found[tree.order] = np.where(roots == ABSENT, -1, tree.order[roots])
-        return number_by_first_row(found)
+        if not members.any():
+            return np.full(len(self), -1, np.intp)
+        tree = self._tree_for(members)
+        space = self._space if tree is self._tree else self._geometry.space(tree, tree, self._points)
+        roots = components(space, self._rank(radius), gathered(members, tree.order))
+        others = None if tree is self._tree else filled(len(self), ABSENT, np.int32)
+        return number_by_first_row(scattered(roots, tree.order, into=others))
 
     def least_labels(self, radius: float, labels: Array, asked: Array | None = None) -> Array:
         """The least label within a radius of each query, or of those `asked`; else -1. Label -1 is none."""
-        found, present = np.full(len(self._queries), -1, np.int64), labels >= 0
-        positions = self._everyone if asked is None else self._everyone[asked[self._query_tree.order]]
+        if asked is None and all_pairs_pay(self._points, self._queries, self._metric, 0):
+            return least_labels_of_all_pairs(self._queries, self._points, self._metric, radius, labels)
+        found, positions = filled(len(self._queries), -1, np.int64), self._everyone
+        present = in_slices(lambda some: some >= 0, labels, cycles=1)
+        if asked is not None:
+            positions = np.flatnonzero(gathered(asked, self._query_tree.order)).astype(np.uint32)
         if present.any() and len(positions):
             tree = self._tree_for(present)
             space = self._space if tree is self._tree else self._geometry.space(tree, self._query_tree, self._queries)
-            ordered = labels[tree.order].astype(np.float64)
-            ordered[ordered < 0] = np.inf
+            ordered = gathered(in_slices(lambda some: some.astype(np.uint32), labels, cycles=1), tree.order)
             walk(space, LeastLabel(self._rank(radius), ordered, summarise(tree, ordered, LEAST), found), positions)
         return found
 
     def spanning_tree(self, min_samples: int, alpha: float) -> tuple[Array, Array, Array]:
         """The core distances, and the minimum spanning tree under mutual reachability as (pairs, weights)."""
         cores, pairs, weights = spanning_tree(self._space, min_samples, float(alpha))
-        return self._by_row(cores), self._tree.order[pairs], weights
+        return self._by_row(cores), gathered(self._tree.order, pairs), weights
+
+    def hierarchy(self, min_samples: int, alpha: float) -> tuple[Array, Merges]:
+        """The core distances, and the single linkage of that tree."""
+        cores, pairs, weights = spanning_tree(self._space, min_samples, float(alpha))
+        return self._by_row(cores), link_tree(self._tree.order, pairs, weights)
 
     def reachability(self, min_samples: int, max_eps: float) -> tuple[Array, Array, Array, Array] | None:
         """The ordering, core distances, reachability and predecessors of OPTICS.
@@ -141,21 +187,27 @@ class Index:
         reachability[ordering], predecessors[ordering] = values, np.where(sources < 0, -1, self._tree.order[sources])
         return ordering, self._by_row(cores), reachability, predecessors
 
-    def window_means(self, centres: Any, bandwidth: float, *, gaussian: bool) -> tuple[Array, Array, Array]:
+    def window_means(
+        self, centres: Any, bandwidth: float, *, gaussian: bool, moves: int = 1
+    ) -> tuple[Array, Array, Array]:
         """The mean of a flat or Gaussian window at each of some `Points`, its weight, and whether it holds a point.
 
+        Each window may go on to its mean, up to `moves` in all: the results of one move follow those of the last.
         The index must be Euclidean and `direct`.
         """
         tree, m = self._geometry.tree(centres), len(centres)
         space, everyone = self._geometry.space(self._tree, tree, centres), np.arange(m, dtype=np.uint32)
-        means, grid = np.empty((m, centres.n_features + 1)), grid_for(bandwidth)
+        moves, grid, made = 1 if gaussian else moves, grid_for(bandwidth), np.zeros(m, np.int64)
+        means = np.empty((moves * m, centres.n_features + 1))
         if gaussian:
             nearest = KNearest.of(m, 1, kept=0)
             walk(space, nearest, everyone)
-            window = WindowMean(*gaussian_window(bandwidth, len(self)), grid, nearest.last, np.empty((0, 0)), means)
+            window = WindowMean(
+                *gaussian_window(bandwidth, len(self)), grid, nearest.last, np.empty((0, 0)), made, means
+            )
         else:
-            window = WindowMean(self._rank(bandwidth), 0.0, grid, np.empty(0), self._node_sums, means)
-        walk(space, window, everyone, nearest_first=False)
+            window = WindowMean(self._rank(bandwidth), 0.0, grid, np.empty(0), self._node_sums, made, means)
+        walk(space, window, everyone, nearest_first=False, repeats=moves)
         weights, occupied = means[:, -1], means[:, -1] > 0
         if gaussian:
             with np.errstate(over="ignore"):
@@ -183,7 +235,7 @@ class Index:
         walk(self._space, vote, self._everyone)
         return winners
 
-    @cached_property
+    @_OnDemand
     def _node_sums(self) -> Array:
         sums = np.empty(self._tree.boxes.shape[:2])
         sum_nodes(self._tree, sums)
@@ -211,6 +263,4 @@ class Index:
         return self._last_subset[1]
 
     def _by_row(self, values: Array) -> Array:
-        ordered = np.empty_like(values)
-        ordered[self._query_tree.order] = values
-        return ordered
+        return scattered(values, self._query_tree.order)
