@@ -126,11 +126,10 @@ class Scattered(Parts):
     def balanced(self) -> Self:
         if not self.is_settled or on_device(self._meta):  # Another worker may have no GPU.
             return self
-        from distributed import wait
-
+        # This waits for the values. Dask's `wait` needs a default client, and within a task it blocks the worker.
+        self.mapped(id).gathered()
         client, graph, nodes = self._get.__self__, dict(self._graph), list(self._nodes)
-        wait(futures := [graph[node.key] for node in nodes])
-        holders = client.who_has(futures)
+        holders = client.who_has(futures := [graph[node.key] for node in nodes])
         homes = [next(iter(holders.get(future.key, ())), None) for future in futures]
         for part, worker in _moves(self.sizes, homes, client.nthreads()):
             name = _name("moved")

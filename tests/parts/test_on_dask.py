@@ -94,6 +94,11 @@ def test_rows_that_one_worker_holds_are_shared_out(client):
     assert set(parts.mapped(lambda _: get_worker().address).gathered()) == set(client.nthreads())
 
 
+def test_a_client_that_is_not_the_default(cluster):
+    with dask.config.set(scheduler=cluster):
+        assert_same_fit(KMeans(3, init=X[:3], max_iter=1), X, da.from_array(X, (300, 4)))
+
+
 def test_many_chunks_and_a_large_model_are_merged_in_a_tree(client, monkeypatch):
     monkeypatch.setattr(scattered, "_FAN_IN", 2)
     monkeypatch.setattr(scattered, "_INLINE", 0)

@@ -52,3 +52,13 @@ def test_a_killed_worker_changes_nothing(model, at_pass, processes):
         found = clone(model).fit(rows)
     for name in (name for name in vars(expected) if name.endswith("_")):
         assert_array_equal(getattr(found, name), getattr(expected, name))
+
+
+def test_fits_within_tasks_leave_the_workers_free(processes):
+    def inertia(model, rows):
+        return model.fit(da.from_array(rows, (3000, 4))).inertia_
+
+    model = KMeans(3, init=X[:3], max_iter=1)
+    expected = clone(model).fit(X).inertia_
+    fits = [processes.submit(inertia, model, X, workers=[worker], pure=False) for worker in processes.nthreads()]
+    assert [fit.result(timeout=300) for fit in fits] == pytest.approx([expected] * len(fits))
