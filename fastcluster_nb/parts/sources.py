@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable
 from functools import partial, wraps
+from pkgutil import resolve_name
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -30,13 +31,14 @@ def parts_of(X: Any) -> Parts | None:
 
 def row_by_row(method: Method) -> Method:
     """Let a fitted model's method whose answer for a row depends on that row alone take an X that comes in parts."""
+    name = f"{method.__module__}:{method.__qualname__}"  # The model's own attribute may be a subclass's override.
 
     @wraps(method)
     def in_parts(self: Any, X: Any, *args: Any, **kwargs: Any) -> Any:
         if (parts := parts_of(X)) is None:
             return method(self, X, *args, **kwargs)
         example, model = np.asarray(method(self, parts.example, *args, **kwargs)), for_workers(self)
-        return parts.mapped(partial(_answers, model, method.__name__, args, kwargs, example)).joined(example)
+        return parts.mapped(partial(_answers, model, name, args, kwargs, example)).joined(example)
 
     return cast(Method, in_parts)
 
@@ -52,5 +54,5 @@ def for_workers(model: Any) -> Any:
 def _answers(model: Any, name: str, args: Any, kwargs: Any, example: Array, rows: Any) -> Any:
     if not rows.shape[0]:
         return like(rows, example[:0])
-    answers = getattr(model, name)(rows, *args, **kwargs)
+    answers = resolve_name(name)(model, rows, *args, **kwargs)
     return np.asarray(answers) if hasattr(answers, "columns") else answers  # `set_output` may have made a frame.

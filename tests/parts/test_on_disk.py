@@ -136,6 +136,16 @@ def test_any_fitted_model_answers_a_part_at_a_time(model, methods, tmp_path):
     assert watched.most_rows <= 256
 
 
+def test_a_subclass_changes_the_answers_once(tmp_path):
+    class FromOne(KMeans):
+        def predict(self, X):
+            return super().predict(X) + 1
+
+    X = sample("blobs", 900, 4)
+    model = FromOne(3, random_state=0).fit(X)
+    assert_array_equal(model.predict(memmap(X, tmp_path)), model.labels_ + 1)
+
+
 class Watched:
     """An array on disk that notes how it is read."""
 
