@@ -37,7 +37,13 @@ def row_by_row(method: Method) -> Method:
     def in_parts(self: Any, X: Any, *args: Any, **kwargs: Any) -> Any:
         if (parts := parts_of(X)) is None:
             return method(self, X, *args, **kwargs)
-        example, model = np.asarray(method(self, parts.example, *args, **kwargs)), for_workers(self)
+        first = resolve_name(name)(self, parts.example, *args, **kwargs)
+        if hasattr(first, "columns") and not parts.is_local:
+            raise TypeError(
+                "X is a Dask collection, and set_output would gather all its answers in one data frame here. "
+                'Use set_output(transform="default") for a Dask array, or pass X.compute() if it fits in memory.'
+            )
+        example, model = np.asarray(first), for_workers(self)
         return parts.mapped(partial(_answers, model, name, args, kwargs, example)).joined(example)
 
     return cast(Method, in_parts)

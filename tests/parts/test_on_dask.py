@@ -219,6 +219,7 @@ def _refusals():
         "partial_fit of Birch": lambda: Birch().partial_fit(rows),
         "weights alone": lambda: KMeans(2).fit(fitted, sample_weight=column),
         "classes alone": lambda: LVQ().fit(fitted, column),
+        "frames as output": lambda: KMeans(2).set_output(transform="pandas").fit(fitted).transform(rows),
         "linkage": lambda: nb.linkage(rows),
         "condensed linkage": lambda: nb.linkage(untouchable((28,))),
         "ward_tree": lambda: nb.ward_tree(rows),
