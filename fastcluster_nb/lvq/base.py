@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from fastcluster_kernels import pairwise_distances
 from fastcluster_kernels.arrays import Array, Floats, Matrix
 from fastcluster_kernels.dispatch import as_centres, follows_data, on_cpu, prepare
+from fastcluster_kernels.inputs import refuse_lazy
 from fastcluster_kernels.metrics import Metric
 from fastcluster_kernels.placement import to_host
 
@@ -37,6 +38,8 @@ class NearestPrototype(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transfo
     @on_cpu
     def score(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The share of rows that get their label."""
+        for name, values in {"X": X, "y": y, "sample_weight": sample_weight}.items():
+            refuse_lazy(values, name)
         return float(super().score(X, y, sample_weight))
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -220,6 +220,8 @@ def _refusals():
         "weights alone": lambda: KMeans(2).fit(fitted, sample_weight=column),
         "classes alone": lambda: LVQ().fit(fitted, column),
         "frames as output": lambda: KMeans(2).set_output(transform="pandas").fit(fitted).transform(rows),
+        "LVQ's score": lambda: LVQ().fit(fitted, labels).score(rows, labels),
+        "LVQ's score of classes": lambda: LVQ().fit(fitted, labels).score(fitted, column),
         "linkage": lambda: nb.linkage(rows),
         "condensed linkage": lambda: nb.linkage(untouchable((28,))),
         "ward_tree": lambda: nb.ward_tree(rows),
