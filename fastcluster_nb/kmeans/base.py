@@ -146,7 +146,9 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
             return data.dense(data.sample(k, random))
         if isinstance(init, str):
             return data.dense(seeds(data, k, random, report, in_few_passes=init == "k-means||"))
-        given: Any = init(X.source if isinstance(X, Parts) else X, k, random_state=random) if callable(init) else init
+        if callable(init) and isinstance(X, Parts):
+            X = float_rows(X.source) if X.is_local else X.source
+        given: Any = init(X, k, random_state=random) if callable(init) else init
         centres = check_array(
             given.toarray() if issparse(given) else to_host(given), dtype=np.float64, input_name="init"
         )

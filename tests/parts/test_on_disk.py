@@ -84,6 +84,15 @@ def test_weights_with_whole_parts_of_none(model, tmp_path):
     assert found.score(on_disk, sample_weight=weights) == pytest.approx(found.score(X, sample_weight=weights))
 
 
+@pytest.mark.parametrize("container", ON_DISK)
+def test_a_callable_start_gets_an_array_of_floats(container, tmp_path):
+    def init(X, k, random_state):
+        return X[random_state.choice(len(X), k)] - X.min(axis=0)
+
+    X = (100 * sample("blobs", 2000, 4)).astype(np.int8)
+    assert_same_fit(KMeans(3, init=init, n_init=1, max_iter=2, random_state=0), X, ON_DISK[container](X, tmp_path))
+
+
 def test_an_empty_cluster_takes_the_farthest_row_of_any_part(tmp_path):
     X = sample("outlier", 1500, 4)
     X[1400] = 1e30
