@@ -18,7 +18,7 @@ from .em import Family, Model, refitted
 
 METHODS = ("kmeans", "k-means++", "random", "random_from_data")
 _DRAWN_AT_ONCE = 1 << 18
-_SHUFFLED_AT_MOST = 1 << 22  # Rows that are not in memory.
+_SHUFFLED_AT_MOST = 1 << 22  # Rows on Dask.
 
 
 def start(data: Dataset, k: int, method: str, family: Family, random: np.random.RandomState, report: Report) -> Model:
@@ -38,7 +38,7 @@ def start(data: Dataset, k: int, method: str, family: Family, random: np.random.
 
 
 def _random_rows(data: Dataset, k: int, random: np.random.RandomState) -> Array:
-    if isinstance(data, Parted) and len(data) > _SHUFFLED_AT_MOST:
+    if isinstance(data, Parted) and not data.blocks.is_local and len(data) > _SHUFFLED_AT_MOST:
         return data.sample(k, random)
     weights = data.per_row(attrgetter("weights"), np.float64) if data.is_weighted else np.ones(1)
     return random.choice(len(data), k, replace=False) if weights.min() == weights.max() else data.sample(k, random)

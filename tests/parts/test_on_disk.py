@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from fastcluster_nb import DBSCAN, HDBSCAN, LVQ, Birch, GaussianMixture, KMeans, KMedoids, MeanShift, MiniBatchKMeans
 from fastcluster_nb.kmeans import batches
+from fastcluster_nb.mixtures import starts
 from fastcluster_nb.parts import assignment, parts_of, stored
 from tests.parts.containers import ON_DISK, memmap
 from tests.samples import KINDS, sample
@@ -91,6 +92,13 @@ def test_a_callable_start_gets_an_array_of_floats(container, tmp_path):
 
     X = (100 * sample("blobs", 2000, 4)).astype(np.int8)
     assert_same_fit(KMeans(3, init=init, n_init=1, max_iter=2, random_state=0), X, ON_DISK[container](X, tmp_path))
+
+
+def test_a_mixture_starts_from_the_same_random_rows_however_many_there_are(tmp_path, monkeypatch):
+    monkeypatch.setattr(starts, "_SHUFFLED_AT_MOST", 0)
+    X = sample("blobs", 1000, 4)
+    model = GaussianMixture(3, init_params="random_from_data", covariance_type="diag", tol=0.05, random_state=0)
+    assert_same_fit(model, X, memmap(X, tmp_path))
 
 
 def test_an_empty_cluster_takes_the_farthest_row_of_any_part(tmp_path):
