@@ -50,7 +50,7 @@ class PartedAssignment:
     def __init__(self, data: Parted, centres: Array, passes: int) -> None:
         self._data, self._memos = data, data.blocks.slots(_Memo)
         room = max(data.n_features * data.dtype.itemsize // _SHARE_FOR_BOUNDS, _ROOM_IN_ANY_CASE // len(data))
-        self._request = _Request(centres, passes, room if data.blocks.is_local else None, centres)
+        self._request = _Request(centres, passes, None if data.blocks.has_cluster else room, centres)
 
     @property
     def labels(self) -> Labels:

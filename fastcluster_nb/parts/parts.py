@@ -34,6 +34,11 @@ class Parts(ABC):
         """How many rows each part has. Dask may have to count them."""
 
     @property
+    def has_cluster(self) -> bool:
+        """Whether workers hold the values, so that what is kept for each part is not this process's to bear."""
+        return False
+
+    @property
     def starts(self) -> Array:
         return np.asarray(self.sizes.cumsum() - self.sizes)
 

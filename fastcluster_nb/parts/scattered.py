@@ -114,14 +114,14 @@ class Scattered(Parts):
 
     def held(self) -> Self:
         keys, graph = self._keyed("held")
-        if self._has_cluster:
+        if self.has_cluster:
             graph = dict(zip(keys, self._get(graph, keys, sync=False), strict=True))
         else:
             graph = {key: DataNode(key, value) for key, value in zip(keys, self._get(graph, keys), strict=True)}
         return self._with([TaskRef(key) for key in keys], graph)
 
     def settled(self) -> Self:
-        return self.held() if self._has_cluster and not self.is_settled else self
+        return self.held() if self.has_cluster and not self.is_settled else self
 
     def balanced(self) -> Self:
         if not self.is_settled or on_device(self._meta):  # Another worker may have no GPU.
@@ -138,7 +138,7 @@ class Scattered(Parts):
         return self._with(nodes, graph)
 
     def slots(self, make: Callable[[], Any]) -> Self:
-        return self.mapped(lambda _: make()).held() if self._has_cluster else super().slots(make)
+        return self.mapped(lambda _: make()).held() if self.has_cluster else super().slots(make)
 
     def reduced(self, merge: Callable[[Any, Any], Any]) -> Any:
         keys, graph = self._keyed("measure")
@@ -157,7 +157,7 @@ class Scattered(Parts):
         return da.Array(graph, keys[0][0], chunks, meta=like(self._meta, example[:0]))
 
     @property
-    def _has_cluster(self) -> bool:
+    def has_cluster(self) -> bool:
         return hasattr(getattr(self._get, "__self__", None), "scheduler")
 
     def _keyed(self, kind: str, *rest: int) -> tuple[list[Any], dict[Any, Any]]:

@@ -3,6 +3,7 @@
 import gc
 import inspect
 import pickle
+import tracemalloc
 
 import dask
 import dask.array as da
@@ -17,8 +18,9 @@ from sklearn.base import clone
 
 import fastcluster_nb
 from fastcluster_kernels import assign, get_config, knn, pairwise_distances
+from fastcluster_kernels.metrics import Metric
 from fastcluster_nb import DBSCAN, HDBSCAN, LVQ, Birch, GaussianMixture, KMeans, KMedoids, KModes, MeanShift, load, save
-from fastcluster_nb.parts import parts_of, rows_or_parts, scattered
+from fastcluster_nb.parts import assignment, dataset, parts_of, rows_or_parts, scattered
 from tests.pages import run_examples
 from tests.parts.containers import ON_DASK, frame, uneven, unknown, untouchable
 from tests.samples import sample
@@ -59,6 +61,20 @@ def test_without_a_cluster(kind, scheduler):
     rows = sample(kind, 600, 4)
     with dask.config.set(scheduler=scheduler):
         assert_same_fit(KMeans(8, init=np.vstack([rows[:6], rows[:2] - 1e4])), rows, uneven(rows))
+
+
+def test_without_a_cluster_bounds_take_a_small_share_of_the_size(monkeypatch):
+    monkeypatch.setattr(assignment, "_ROOM_IN_ANY_CASE", 0)
+    rows = sample("blobs", 40_000, 32)
+    data = dataset(rows_or_parts(da.from_array(rows, (20_000, 32))), Metric("euclidean"))
+    data.assignment(rows[:400], passes=10).advance(rows[:400])  # Compiling takes memory too.
+    tracemalloc.start()
+    try:
+        (kept := data.assignment(rows[:400], passes=10)).advance(rows[:400])
+        assert kept.totals.counts.sum() == len(rows)
+        assert tracemalloc.get_traced_memory()[0] < rows.nbytes / 6
+    finally:
+        tracemalloc.stop()
 
 
 @pytest.mark.parametrize("kind", ["tied", "diag", "spherical"])
