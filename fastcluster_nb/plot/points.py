@@ -13,6 +13,7 @@ from scipy.sparse import issparse
 from fastcluster_kernels.arrays import Array, Matrix
 from fastcluster_kernels.dispatch import on_cpu
 from fastcluster_kernels.gaussians import has_matrices
+from fastcluster_kernels.inputs import refuse_lazy
 
 from ..neighbourhoods.blockwise import densified
 from ..validation import float_rows
@@ -51,6 +52,7 @@ def clusters(
     or for a mixture the ellipses at two standard deviations. Rows that are not finite are left out.
     """
     names = list(getattr(X, "columns", ()) if feature_names is None else feature_names)
+    refuse_lazy(labels, "labels")
     X, given = float_rows(X), np.asarray(labels)
     if given.shape != X.shape[:1]:
         raise ValueError(f"X has {X.shape[0]} rows, but labels has the shape {given.shape}.")

@@ -250,6 +250,7 @@ def _refusals():
         "silhouette's labels": lambda: metrics.silhouette_score(fitted, column),
         "dunn": lambda: metrics.dunn_score(rows, labels),
         "plot": lambda: nb.plot.clusters(rows, labels),
+        "plot's labels": lambda: nb.plot.clusters(fitted, column),
         "pairwise_distances": lambda: pairwise_distances(rows),
         "assign": lambda: assign(rows, fitted),
         "knn": lambda: knn(rows, 2),
