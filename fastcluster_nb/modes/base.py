@@ -1,7 +1,6 @@
 """What `KModes` and `KPrototypes` share: their starts, their fit, and all that they do once fitted."""
 
 import operator
-import warnings
 from collections.abc import Iterator
 from functools import partial
 from typing import Any, TypeAlias
@@ -9,7 +8,6 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClusterMixin
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -17,11 +15,12 @@ from fastcluster_kernels.arrays import Array, Labels
 from fastcluster_kernels.categories import Prototypes, Records
 from fastcluster_kernels.dispatch import at_most_threads, on_cpu
 
+from ..kmeans.partition import warn_if_fewer
 from ..parts import parts_of
 from ..parts.sources import for_workers
 from ..portable import Portable
 from ..progress import Report, progress
-from ..validation import Seed, check_integer, check_jobs, check_verbose, require
+from ..validation import Seed, check_enough_rows, check_integer, check_jobs, check_verbose, require
 from . import seeding
 from .alternation import Partition, alternate
 from .coding import Coding, TableCoding
@@ -86,16 +85,11 @@ class BaseModes(ClusterMixin, Portable):  # type: ignore[misc]
         return table
 
     def _fit(self, coding: Coding) -> None:
-        records, best = coding.records, None
-        if len(records) < self.n_clusters:
-            raise ValueError(f"n_samples={len(records)} should be >= n_clusters={self.n_clusters}.")
+        records, max_iter = coding.records, int(self.max_iter)
+        check_enough_rows(len(records), self.n_clusters)
         with progress(type(self).__name__, self.verbose) as report:
-            for start in self._starts(coding, report):
-                partition = alternate(records, start, max_iter=int(self.max_iter), report=report)
-                if best is None or partition.costs[-1] < best.costs[-1]:
-                    best = partition
-                del partition
-        assert best is not None
+            runs = (alternate(records, each, max_iter=max_iter, report=report) for each in self._starts(coding, report))
+            best = min(runs, key=lambda partition: partition.costs[-1])
         if coding.dtype == np.float32 and len(coding.numeric):  # The labels are those of the rounded centres.
             best.prototypes.means[:] = best.prototypes.means.astype(np.float32)
             best.costs[-1] = best.assignment.update(best.prototypes).cost
@@ -148,15 +142,10 @@ def _score_of_part(model: BaseModes, rows: Data, weights: Array | None = None) -
 
 def _without_gaps(partition: Partition) -> Prototypes:
     """Number unused clusters last, and warn of them. No row is nearest to one, so no tie changes hands."""
-    (modes, means), is_unused = partition.prototypes, ~partition.assignment.in_use()
-    if not is_unused.any():
+    (modes, means), is_in_use = partition.prototypes, partition.assignment.in_use()
+    if is_in_use.all():
         return partition.prototypes
-    warnings.warn(
-        f"Number of distinct clusters ({np.count_nonzero(~is_unused)}) found smaller than n_clusters ({len(modes)}). "
-        "Possibly due to duplicate points in X.",
-        ConvergenceWarning,
-        stacklevel=5,
-    )
-    order = np.argsort(is_unused, kind="stable")
+    warn_if_fewer(is_in_use)
+    order = np.argsort(~is_in_use, kind="stable")
     partition.assignment.update(prototypes := Prototypes(modes[order], means[order]))
     return prototypes

@@ -1,5 +1,6 @@
 """The door to the kernels, which check no bounds: inputs are checked here, and given one layout."""
 
+import math
 import sys
 from typing import Any, NamedTuple, cast
 
@@ -77,7 +78,7 @@ def as_dense(X: Matrix, name: str, n_features: int | None = None) -> Array:
 def as_weights(sample_weight: ArrayLike | None, n: int, *, signed: bool = False, first_row: int | None = None) -> Array:
     """One finite float64 weight per row: not all zero, and none negative unless `signed`.
 
-    With `first_row` they are those of a block that starts there, and may all be zero.
+    With `first_row` they are those of a part that starts there, and may all be zero.
     """
     if sample_weight is None:
         return np.ones(n)
@@ -110,10 +111,21 @@ def check_magnitude(greatest: float, name: str, limit: float) -> None:
         )
 
 
+def squarable(n_terms: float) -> float:
+    """The greatest magnitude whose squared differences can be summed this many times in float64."""
+    return math.sqrt(sys.float_info.max / 8 / n_terms)
+
+
 def check_resolution(greatest: float) -> None:
     """Refuse an input whose squared differences would all underflow."""
     if 0 < greatest < 1e-150:
         raise ValueError(f"The input's values are at most {greatest:.3g}, so their squares underflow: rescale it.")
+
+
+def check_weighted_resolution(heaviest: float, greatest: float) -> None:
+    """Refuse weights under which the squared differences of such values would all underflow."""
+    if greatest and heaviest * min(1, greatest) ** 2 < 1e-280:
+        raise ValueError("sample_weight is so small that weighted distances underflow: rescale it.")
 
 
 def check_coordinates(X: Array, name: str) -> None:
