@@ -8,11 +8,12 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.utils.validation import check_is_fitted
 
 from fastcluster_kernels.arrays import Array, Matrix
-from fastcluster_kernels.density import serial
+from fastcluster_kernels.density import copied_rows, gathered, serial
 from fastcluster_kernels.dispatch import at_most_threads, follows_data
 from fastcluster_kernels.placement import like, take_rows, to_host
 
 from ..neighbourhoods import Measure, MetricName
+from ..neighbourhoods.choice import check_symmetry
 from ..parts import row_by_row
 from ..progress import progress
 from ..validation import check_flag, check_integer, check_non_negative, check_number, check_option, float_rows
@@ -29,11 +30,14 @@ def hierarchy(
     """The core distances of X, and its single linkage under mutual reachability, with X as some `rows` of n."""
     around = measure.neighbourhoods(X)
     if measure.is_precomputed and not issparse(X):  # A graph's edges hold both ways, however they are stored.
-        _check_symmetry(X)
-    cores, pairs, weights = around.spanning_tree(min_samples, alpha)
+        check_symmetry(X, 1e-7)
+    if len(rows) == n:
+        cores, merges = around.hierarchy(min_samples, alpha)
+    else:
+        cores, pairs, weights = around.spanning_tree(min_samples, alpha)
+        merges = serial.single_linkage(n, rows[pairs], weights)
     if np.isinf(cores).all():
         raise ValueError(f"No row has min_samples={min_samples} neighbours, itself included, at a finite distance.")
-    merges = serial.single_linkage(n, rows[pairs], weights)
     if measure.is_precomputed and (cap := measure.options.get("max_distance")):
         np.minimum(merges.heights, cap, out=merges.heights)
     return cores, merges
@@ -128,16 +132,18 @@ class HDBSCAN(MetricClusterer):
             raise ValueError(f"n_samples={len(rows)} while HDBSCAN requires more than one sample with finite values.")
         if min_samples > len(rows):
             raise ValueError(f"min_samples ({min_samples}) must be at most the number of samples in X ({len(rows)}).")
-        data = to_host(X) if self.metric == "precomputed" else take_rows(X, rows)
-        measure = Measure.of(self.metric, self.metric_params, None, data)
 
         with at_most_threads(self.n_jobs), progress("HDBSCAN", self.verbose) as report:
+            data = to_host(X) if self.metric == "precomputed" else copied_rows(X, rows)
+            measure = Measure.of(self.metric, self.metric_params, None, data)
             report("spanning tree", 0, 2)
             cores, merges = hierarchy(data, measure, rows, len(marks), min_samples, self.alpha)
             report("selecting", 1, 2)
             thresholds = self._select(merges, marks)
             kept = None if measure.is_precomputed else data
-            self._members = Members(measure, kept, cores, self.labels_[rows], thresholds, min_samples, self.alpha)
+            self._members = Members(
+                measure, kept, cores, gathered(self.labels_, rows), thresholds, min_samples, self.alpha
+            )
             if self.store_centers in ("centroid", "both"):
                 self.centroids_ = self._members.centroids(self.probabilities_[rows])
             if self.store_centers in ("medoid", "both"):
@@ -158,7 +164,7 @@ class HDBSCAN(MetricClusterer):
         finite, labels = np.flatnonzero(self._marks(X) == -1), np.full(X.shape[0], -1, np.intp)
         if len(finite):
             with at_most_threads(self.n_jobs):
-                labels[finite] = self._members.predict(X if len(finite) == len(labels) else take_rows(X, finite))
+                labels[finite] = self._members.predict(X if len(finite) == len(labels) else take_rows(X, finite), self)
         return labels
 
     def dbscan_clustering(self, cut_distance: float, min_cluster_size: int = 5) -> Array:
@@ -191,9 +197,10 @@ class HDBSCAN(MetricClusterer):
             allow_root=self.allow_single_cluster,
         )
         self.single_linkage_tree_, self.condensed_tree_ = merges.as_linkage_matrix(), as_table(tree)
-        self.labels_, self.outlier_scores_ = np.where(marks < -1, marks, labels), outlier_scores(tree)
-        self.probabilities_[marks == INFINITE], self.outlier_scores_[marks == INFINITE] = 0, 1
-        self.probabilities_[marks == MISSING] = self.outlier_scores_[marks == MISSING] = np.nan
+        self.labels_, self.outlier_scores_, marked = labels, outlier_scores(tree), np.flatnonzero(marks < -1)
+        labels[marked], is_missing = marks[marked], marks[marked] == MISSING
+        self.probabilities_[marked] = np.where(is_missing, np.nan, 0)
+        self.outlier_scores_[marked] = np.where(is_missing, np.nan, 1)
         return thresholds
 
     def _marks(self, X: Matrix) -> Array:
@@ -218,9 +225,3 @@ class HDBSCAN(MetricClusterer):
             check_option("store_centers", self.store_centers, ["centroid", "medoid", "both"])
             if self.metric == "precomputed":
                 raise ValueError("Cannot store centers when using a precomputed distance matrix.")
-
-
-def _check_symmetry(X: Array) -> None:
-    for first in range(0, len(X), 256):
-        if not np.allclose(X[first : first + 256, first:], X[first:, first : first + 256].T, rtol=1e-5, atol=1e-7):
-            raise ValueError("The precomputed distance matrix must be symmetric, but its values are not.")

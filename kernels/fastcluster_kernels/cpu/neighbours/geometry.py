@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -15,6 +18,7 @@ from ..rows import DenseRows, factor_of
 from ..screens import ByteScreen, FloatScreen, encode_rows, scale_for
 from ..simd import at, fma, load, minimum, on_stack, splat, store
 from ..simd.bytewise import PAIRED
+from ..slices import counting, each_slice
 from .gauges import gauge_for
 from .spaces import DIRECT_LEAF, SCREENED_LEAF, DirectSpace, Queries, ScreenedSpace, Space
 from .tree import Tree, build, new_columns
@@ -26,6 +30,11 @@ _SKETCH = 12  # The principal directions that the tree of a screened space holds
 _WORTH_SCREENING = 3e7  # Pairs × features.
 _BLOCK = 8 * SCREENED_LEAF
 
+Part = TypeVar("Part")
+
+# What was built over a data set for other queries, for as long as it lives: by name, its recipe and the thing itself.
+_built: WeakKeyDictionary[Points, dict[str, tuple[Any, Any]]] = WeakKeyDictionary()
+
 
 class Geometry:
     """Builds spaces over a data set, for queries among its own rows or among `others`."""
@@ -33,29 +42,36 @@ class Geometry:
     def __init__(self, points: Points, metric: Metric, others: Points | None, *, direct: bool) -> None:
         self._points, self._metric, d = points, metric, points.n_features
         both = [points] if others is None else [points, others]
+        self._built = {} if others is None else _built.setdefault(points, {})
         self._magnitude = max(each.extremes.greatest for each in both)
         self.gauge = gauge_for(metric, d, self._magnitude)
         # Zero rows have no place on the sphere; only a screened space's direct distances know of them.
         has_zeros = points.spherical and not all(each.rows.factors.all() for each in both)
-        worthwhile = d > _SKETCH and len(points) * len(both[-1]) * d > _WORTH_SCREENING
+        worthwhile = d > _SKETCH and (len(points) * len(both[-1]) * d > _WORTH_SCREENING or "basis" in self._built)
         self._screened = metric.is_euclidean and not direct and (worthwhile or has_zeros)
-        self.basis = _principal_directions(points) if self._screened else np.empty((0, _SKETCH))
+        self.basis = np.empty((0, _SKETCH))
+        if self._screened:
+            self.basis = self._once("basis", None, lambda: _principal_directions(points))
         self.origin = points.origin if self._screened else np.empty(0)
         # How far rounding can move a coordinate of the tree.
         self.blur = 2.0**-46 * d * np.sqrt(d) * points.extremes.greatest if self._screened else 0.0
         self._narrow = any(each.dtype == np.float32 for each in both)
         self._in_bytes: bool | None = None
+        self._whole: Tree | None = None
         self._screens: dict[Points, FloatScreen | ByteScreen] = {}
+
+    def whole_tree(self) -> Tree:
+        """A tree over the data set, which later queries may share."""
+        self._whole = self._once("tree", (self._metric, self._screened), lambda: self.tree(self._points))
+        return self._whole
 
     def tree(self, points: Points, rows: Array | None = None) -> Tree:
         """A tree over all the rows, or over some in ascending order."""
-        order = np.arange(len(points), dtype=np.int32) if rows is None else rows.astype(np.int32)
+        order = counting(len(points), np.int32) if rows is None else rows.astype(np.int32)
         n, d, dense = len(order), points.n_features, _dense(points)
         if self._metric.name == "haversine":
             columns = new_columns(3, n)
-            latitudes, longitudes = dense.values[order].astype(np.float64).T
-            across = np.cos(latitudes)
-            columns[:, :n] = across * np.cos(longitudes), across * np.sin(longitudes), np.sin(latitudes)
+            each_slice(_place_on_sphere, dense.values if rows is None else dense.values[rows], *columns[:, :n])
         else:
             columns = new_columns(_SKETCH if self._screened else d, n)
             pool.run(_fill_columns, pool.blocks(n, _BLOCK), 4 * n * d, dense, order, self.origin, self.basis, columns)
@@ -77,8 +93,20 @@ class Geometry:
             kind = ByteScreen if self._in_bytes else FloatScreen
             self._screens[query_points] = kind.of(_dense(query_points), points.origin, scale)
         screen = self._screens[query_points]
-        panel = encode_rows(rows, tree.order, screen)
+        encode = partial(encode_rows, rows, tree.order, screen)
+        panel = (
+            self._once("panel", (self._metric, self._in_bytes, screen.scale), encode)
+            if tree is self._whole
+            else encode()
+        )
         return ScreenedSpace(tree, self.gauge, asked, rows, panel, _dense(query_points), screen, query_points is points)
+
+    def _once(self, name: str, recipe: Any, make: Callable[[], Part]) -> Part:
+        kept = self._built.get(name)
+        if kept is None or kept[0] != recipe:
+            kept = self._built[name] = recipe, make()
+        part: Part = kept[1]
+        return part
 
 
 def _dense(points: Points) -> DenseRows:
@@ -86,14 +114,20 @@ def _dense(points: Points) -> DenseRows:
     return points.rows
 
 
+def _place_on_sphere(angles: Array, x: Array, y: Array, z: Array) -> None:
+    latitudes, longitudes = angles.astype(np.float64).T
+    across = np.cos(latitudes)
+    x[:], y[:], z[:] = across * np.cos(longitudes), across * np.sin(longitudes), np.sin(latitudes)
+
+
 def _principal_directions(points: Points) -> Array:
     """Orthonormal columns, near those of most variance. Any would be right: projecting never lengthens a distance."""
-    sample = points.dense(np.arange(0, len(points), len(points) // 256 + 1)) - points.origin
-    sample /= (
-        np.abs(sample).max(axis=1, keepdims=True).clip(np.median(np.abs(sample).max(axis=1)) or 1)
-    )  # Tame outliers.
+    size = min(max(len(points) ** 2 // 40_000, 2 * _SKETCH), 256)  # So that this costs little beside the search.
+    sample = points.dense(np.arange(0, len(points), len(points) // size + 1)) - points.origin
+    peaks = np.abs(sample).max(axis=1, keepdims=True)
+    sample /= peaks.clip(np.median(peaks) or 1)  # Tame outliers.
     basis = np.random.default_rng(0).normal(size=(points.n_features, min(_SKETCH, points.n_features)))
-    for _ in range(4):  # einsum keeps BLAS threads from spinning beside ours.
+    for _ in range(2 if size < 256 else 4):  # einsum keeps BLAS threads from spinning beside ours.
         heights = np.einsum("ij,kj->ki", sample, np.ascontiguousarray(basis.T))
         basis = np.linalg.qr(np.einsum("ki,ij->kj", heights, sample).T)[0]
     return np.ascontiguousarray(np.pad(basis, [(0, 0), (0, _SKETCH - basis.shape[1])]))
@@ -104,7 +138,10 @@ def _bytes_pay(points: Points, tree: Tree, n_queries: int) -> bool:
     n, d = len(tree.order), points.n_features
     if not host.BYTE_PRODUCTS or d < (64 if PAIRED else 32) or min(n, n_queries) < 4 * SCREENED_LEAF:
         return False
-    starts = np.unique(np.linspace(0, n // SCREENED_LEAF - 1, 16).astype(int)) * SCREENED_LEAF
+    starts = (
+        np.unique(np.linspace(0, n // SCREENED_LEAF - 1, min(16, n // (8 * SCREENED_LEAF) + 1)).astype(int))
+        * SCREENED_LEAF
+    )
     leaves = points.dense(tree.order[starts[:, None] + np.arange(SCREENED_LEAF)].ravel()).reshape(len(starts), -1, d)
     squares = np.square(leaves[:, 1:] - leaves[:, :1]).sum(axis=2)
     spread = np.median(squares, axis=1) - squares.min(axis=1)
