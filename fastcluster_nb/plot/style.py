@@ -7,6 +7,7 @@ from matplotlib.colors import hsv_to_rgb
 from numpy.typing import ArrayLike
 
 from fastcluster_kernels.arrays import Array, Matrix
+from fastcluster_kernels.inputs import refuse_lazy
 
 NOISE = (0.62, 0.62, 0.62)
 INK = (0.15, 0.15, 0.15)
@@ -31,6 +32,7 @@ def colours(labels: Array) -> Array:
 
 
 def labels_for(X: Matrix, labels: ArrayLike) -> Array:
+    refuse_lazy(labels, "labels")
     given = np.asarray(labels)
     if given.shape != X.shape[:1]:
         raise ValueError(f"X has {X.shape[0]} rows, but labels has the shape {given.shape}.")

@@ -3,6 +3,7 @@
 import gc
 import inspect
 import pickle
+import tracemalloc
 
 import dask
 import dask.array as da
@@ -17,8 +18,9 @@ from sklearn.base import clone
 
 import fastcluster_nb
 from fastcluster_kernels import assign, get_config, knn, pairwise_distances
+from fastcluster_kernels.metrics import Metric
 from fastcluster_nb import DBSCAN, HDBSCAN, LVQ, Birch, GaussianMixture, KMeans, KMedoids, KModes, MeanShift, load, save
-from fastcluster_nb.parts import parts_of, rows_or_parts, scattered
+from fastcluster_nb.parts import assignment, dataset, parts_of, rows_or_parts, scattered
 from tests.pages import run_examples
 from tests.parts.containers import ON_DASK, frame, uneven, unknown, untouchable
 from tests.samples import sample
@@ -61,6 +63,20 @@ def test_without_a_cluster(kind, scheduler):
         assert_same_fit(KMeans(8, init=np.vstack([rows[:6], rows[:2] - 1e4])), rows, uneven(rows))
 
 
+def test_without_a_cluster_bounds_take_a_small_share_of_the_size(monkeypatch):
+    monkeypatch.setattr(assignment, "_ROOM_IN_ANY_CASE", 0)
+    rows = sample("blobs", 40_000, 32)
+    data = dataset(rows_or_parts(da.from_array(rows, (20_000, 32))), Metric("euclidean"))
+    data.assignment(rows[:400], passes=10).advance(rows[:400])  # Compiling takes memory too.
+    tracemalloc.start()
+    try:
+        (kept := data.assignment(rows[:400], passes=10)).advance(rows[:400])
+        assert kept.totals.counts.sum() == len(rows)
+        assert tracemalloc.get_traced_memory()[0] < rows.nbytes / 6
+    finally:
+        tracemalloc.stop()
+
+
 @pytest.mark.parametrize("kind", ["tied", "diag", "spherical"])
 def test_covariance_types(kind):
     assert_same_fit(mixture(kind), X, unknown(X))
@@ -92,6 +108,11 @@ def test_rows_that_one_worker_holds_are_shared_out(client):
     crowded = min(client.nthreads())
     parts = rows_or_parts(client.persist(da.from_array(X + 1, (150, 4)), workers=[crowded]))
     assert set(parts.mapped(lambda _: get_worker().address).gathered()) == set(client.nthreads())
+
+
+def test_a_client_that_is_not_the_default(cluster):
+    with dask.config.set(scheduler=cluster):
+        assert_same_fit(KMeans(3, init=X[:3], max_iter=1), X, da.from_array(X, (300, 4)))
 
 
 def test_many_chunks_and_a_large_model_are_merged_in_a_tree(client, monkeypatch):
@@ -214,6 +235,9 @@ def _refusals():
         "partial_fit of Birch": lambda: Birch().partial_fit(rows),
         "weights alone": lambda: KMeans(2).fit(fitted, sample_weight=column),
         "classes alone": lambda: LVQ().fit(fitted, column),
+        "frames as output": lambda: KMeans(2).set_output(transform="pandas").fit(fitted).transform(rows),
+        "LVQ's score": lambda: LVQ().fit(fitted, labels).score(rows, labels),
+        "LVQ's score of classes": lambda: LVQ().fit(fitted, labels).score(fitted, column),
         "linkage": lambda: nb.linkage(rows),
         "condensed linkage": lambda: nb.linkage(untouchable((28,))),
         "ward_tree": lambda: nb.ward_tree(rows),
@@ -226,6 +250,7 @@ def _refusals():
         "silhouette's labels": lambda: metrics.silhouette_score(fitted, column),
         "dunn": lambda: metrics.dunn_score(rows, labels),
         "plot": lambda: nb.plot.clusters(rows, labels),
+        "plot's labels": lambda: nb.plot.clusters(fitted, column),
         "pairwise_distances": lambda: pairwise_distances(rows),
         "assign": lambda: assign(rows, fitted),
         "knn": lambda: knn(rows, 2),

@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from fastcluster_nb import DBSCAN, HDBSCAN, LVQ, Birch, GaussianMixture, KMeans, KMedoids, MeanShift, MiniBatchKMeans
 from fastcluster_nb.kmeans import batches
+from fastcluster_nb.mixtures import starts
 from fastcluster_nb.parts import assignment, parts_of, stored
 from tests.parts.containers import ON_DISK, memmap
 from tests.samples import KINDS, sample
@@ -84,6 +85,22 @@ def test_weights_with_whole_parts_of_none(model, tmp_path):
     assert found.score(on_disk, sample_weight=weights) == pytest.approx(found.score(X, sample_weight=weights))
 
 
+@pytest.mark.parametrize("container", ON_DISK)
+def test_a_callable_start_gets_an_array_of_floats(container, tmp_path):
+    def init(X, k, random_state):
+        return X[random_state.choice(len(X), k)] - X.min(axis=0)
+
+    X = (100 * sample("blobs", 2000, 4)).astype(np.int8)
+    assert_same_fit(KMeans(3, init=init, n_init=1, max_iter=2, random_state=0), X, ON_DISK[container](X, tmp_path))
+
+
+def test_a_mixture_starts_from_the_same_random_rows_however_many_there_are(tmp_path, monkeypatch):
+    monkeypatch.setattr(starts, "_SHUFFLED_AT_MOST", 0)
+    X = sample("blobs", 1000, 4)
+    model = GaussianMixture(3, init_params="random_from_data", covariance_type="diag", tol=0.05, random_state=0)
+    assert_same_fit(model, X, memmap(X, tmp_path))
+
+
 def test_an_empty_cluster_takes_the_farthest_row_of_any_part(tmp_path):
     X = sample("outlier", 1500, 4)
     X[1400] = 1e30
@@ -134,6 +151,16 @@ def test_any_fitted_model_answers_a_part_at_a_time(model, methods, tmp_path):
     for method in methods:
         assert_array_equal(getattr(model, method)(watched), getattr(model, method)(X), strict=True)
     assert watched.most_rows <= 256
+
+
+def test_a_subclass_changes_the_answers_once(tmp_path):
+    class FromOne(KMeans):
+        def predict(self, X):
+            return super().predict(X) + 1
+
+    X = sample("blobs", 900, 4)
+    model = FromOne(3, random_state=0).fit(X)
+    assert_array_equal(model.predict(memmap(X, tmp_path)), model.labels_ + 1)
 
 
 class Watched:
