@@ -1,9 +1,10 @@
 """k-means on a file that is larger than a cap on memory, and on two Dask workers."""
 
-import multiprocessing
+import pickle
 import platform
+import subprocess
+import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
 from zlib import crc32
 
 import numpy as np
@@ -12,7 +13,6 @@ import pytest
 from numpy.testing import assert_allclose
 
 from benchmarks.datasets import blobs
-from benchmarks.isolation import resident_peak
 from benchmarks.report import Figure, duration, megabytes
 from benchmarks.requirements import require
 from fastcluster_nb import KMeans
@@ -39,19 +39,29 @@ def from_one_start(X, n_iterations=20, estimator=KMeans):
     return estimator(K, init=np.array(X[:K]), max_iter=n_iterations, tol=0)
 
 
-def fit_under_cap(path):
-    X = np.load(path, mmap_mode="r")
-    from_one_start(X, 1).fit(X[:500_000])
-    model, seconds = timed(from_one_start(X).fit, X)
-    return model.cluster_centers_, crc32(model.labels_), seconds, resident_peak()
+FROM_THE_FILE = """
+import pickle, sys, time, zlib, numpy
+from fastcluster_nb import KMeans
+X = numpy.load(sys.argv[1], mmap_mode="r")
+model = pickle.load(sys.stdin.buffer)
+KMeans(**model.get_params()).fit(X[:500_000])
+start = time.perf_counter()
+model.fit(X)
+seconds = time.perf_counter() - start
+peak = 1024 * int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+pickle.dump((model.cluster_centers_, zlib.crc32(model.labels_), seconds, peak), sys.stdout.buffer)
+"""
 
 
 @pytest.mark.skipif(platform.system() != "Linux", reason="needs Linux")
 def test_file_of_four_times_the_cap(path, report):
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        centres, labels, seconds, peak = process.submit(fit_under_cap, path).result()
-    X = np.load(path)
-    from_one_start(X, 1).fit(X[:500_000])
+    X, small = np.load(path), np.load(path, mmap_mode="r")[:500_000]
+    for rows in (small, np.array(small)):  # The other process then finds the kernels compiled.
+        from_one_start(X).fit(rows)
+    printed = subprocess.check_output(
+        [sys.executable, "-c", FROM_THE_FILE, path], input=pickle.dumps(from_one_start(X))
+    )
+    centres, labels, seconds, peak = pickle.loads(printed)
     model, in_memory = timed(from_one_start(X).fit, X)
     assert labels == crc32(model.labels_)
     assert_allclose(centres, model.cluster_centers_, rtol=1e-6)

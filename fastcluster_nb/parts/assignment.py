@@ -6,6 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+import psutil
 
 from fastcluster_kernels.arrays import Array, Labels
 from fastcluster_kernels.dispatch import Points
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 _SHARE_FOR_BOUNDS = 16  # On one machine, bounds take a sixteenth of the data's size,
 _ROOM_IN_ANY_CASE = 1 << 25  # or this many bytes.
+_SPARE_BELOW = 0.4  # Of a worker's memory. Dask starts to spill at 0.6.
 
 
 class _Request(NamedTuple):
@@ -29,19 +31,25 @@ class _Request(NamedTuple):
     serial: int = 0
 
 
+class _Last(NamedTuple):
+    assignment: Resumable
+    serial: int
+    is_suspended: bool
+
+
 class _Memo:
     """A part's last assignment, whose bounds spare work. No result depends on it, so it may be lost at any time."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Memo, ()
 
-    def take(self) -> tuple[Resumable | None, int]:
+    def take(self) -> _Last | None:
         """A task that fails, or runs beside its twin, then leaves nothing half done."""
-        last: tuple[Resumable | None, int] = vars(self).pop("_last", (None, -1))
+        last: _Last | None = vars(self).pop("_last", None)
         return last
 
-    def put(self, assignment: Resumable, serial: int) -> None:
-        self._last = assignment, serial
+    def put(self, last: _Last) -> None:
+        self._last = last
 
 
 class PartedAssignment:
@@ -74,32 +82,46 @@ def _merged(totals: Totals, others: Totals) -> Totals:
 
 
 def _totals(request: _Request, points: Points, memo: _Memo) -> Totals:
-    assignment = _met(request, points, memo.take()[0])
+    assignment = _met(request, points, memo.take())
     totals = assignment.totals.portable()
-    assignment.suspend()
-    memo.put(assignment, request.serial)
+    memo.put(_set_aside(request, points, assignment))
     return totals
 
 
 def _labels(request: _Request, points: Points, memo: _Memo) -> Labels:
-    assignment, serial = memo.take()
-    if assignment is None or serial != request.serial:
-        assignment = _met(request, points, assignment)
-        assignment.suspend()
-    labels = assignment.labels.astype(np.int32)
-    memo.put(assignment, request.serial)
+    last = memo.take()
+    if last is None or last.serial != request.serial:
+        last = _set_aside(request, points, _met(request, points, last))
+    labels = last.assignment.labels.astype(np.int32)
+    memo.put(last)
     return labels
 
 
-def _met(request: _Request, points: Points, assignment: Resumable | None) -> Resumable:
+def _met(request: _Request, points: Points, last: _Last | None) -> Resumable:
     """An assignment that meets the request, going on from an earlier one if there is any."""
-    if assignment is None:
+    if last is None:
         assignment = points.assignment(request.first_centres, passes=request.passes, room=request.room)
     else:
-        assignment.resume(points)
+        assignment = last.assignment
+        if last.is_suspended:
+            assignment.resume(points)
     assignment.advance(request.centres)
     if request.moves:
         rows, clusters = request.moves[0] - points.first_row, request.moves[1]
         if (is_ours := (rows >= 0) & (rows < len(points))).any():
             assignment.move(rows[is_ours], clusters[is_ours])
     return assignment
+
+
+def _set_aside(request: _Request, points: Points, assignment: Resumable) -> _Last:
+    """It keeps its rows and its working copy only on a worker that has memory to spare."""
+    if is_suspended := not (request.room is None and points.backend == "cpu" and _worker_has_room()):
+        assignment.suspend()
+    return _Last(assignment, request.serial, is_suspended)
+
+
+def _worker_has_room() -> bool:
+    from distributed import get_worker
+
+    limit = get_worker().memory_manager.memory_limit or psutil.virtual_memory().total
+    return bool(psutil.Process().memory_info().rss < _SPARE_BELOW * limit)

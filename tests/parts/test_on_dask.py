@@ -121,6 +121,11 @@ def test_many_chunks_and_a_large_model_are_merged_in_a_tree(client, monkeypatch)
     assert_same_fit(KMeans(3, init=X[:3], max_iter=2), X, da.from_array(X, (70, 4)))
 
 
+def test_workers_that_are_short_of_memory(client, monkeypatch):
+    monkeypatch.setattr(assignment, "_SPARE_BELOW", 0)
+    assert_same_fit(KMeans(4, init=np.vstack([X[:3], X[:1] + 1e3]), max_iter=4), X, uneven(X))
+
+
 def test_sparse_chunks():
     assert_same_fit(KMeans(5, init=X[:5]), csr_matrix(X), da.from_array(X, (100, 4)).map_blocks(csr_matrix))
 
