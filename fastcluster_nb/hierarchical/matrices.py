@@ -10,7 +10,9 @@ from fastcluster_kernels.hierarchies import (
     ListedClusters,
     Merges,
     Triangle,
+    Twins,
     among_groups,
+    find_twins,
     merge_in_matrix,
     nearest_in,
     prim,
@@ -26,6 +28,7 @@ OF_CENTROIDS = ("ward", "centroid", "median")
 
 _OVERWRITE = "Pass condensed distances with preserve_input=False, or pass the rows."
 _WORTH_LISTING = 1100  # Rows. Below this, the whole matrix takes less time than lists of neighbours.
+_WORTH_FINDING_TWINS = 400
 _BEST_SHRINKAGE = 8  # Lists seldom leave fewer clusters than one for so many rows.
 
 
@@ -33,6 +36,8 @@ def from_matrix(triangle: Triangle, method: str, report: Report, *, overwrite: b
     n = len(triangle.starts)
     if method == "single":
         return single_linkage(n, *prim(triangle))
+    if not overwrite and n >= _WORTH_FINDING_TWINS and (twins := find_twins(triangle)):
+        return _from_twins(twins, method, report)
     if overwrite or n < 2 * _WORTH_LISTING:
         triangle = triangle if overwrite else triangle.duplicate()
         return finish(triangle, np.arange(n), np.ones(n), method, Journal.of(n), report)
@@ -46,6 +51,17 @@ def from_matrix(triangle: Triangle, method: str, report: Report, *, overwrite: b
     check_room(4 * n * n, "A copy of the distances", _OVERWRITE)
     order = np.argsort(lists[1][:, 1], kind="stable")  # Rows that will merge soon come first, where columns are short.
     return finish(triangle.reordered(order), order, np.ones(n), method, Journal.of(n), report)
+
+
+def _from_twins(twins: Twins, method: str, report: Report) -> Merges:
+    """Twins merge at height 0 under every method, and only Ward's gives their union other heights than they had."""
+    (kinds, names, square), journal = twins, Journal.of(len(twins.kinds))
+    copies, sizes = np.setdiff1d(np.arange(len(kinds)), names), np.bincount(kinds).astype(np.float64)
+    journal.extend(names[kinds[copies]], copies, 0)
+    if method == "ward":
+        for heights, size in zip(square, sizes, strict=True):
+            heights *= np.sqrt(2 * size * sizes / (size + sizes))
+    return finish(Triangle.of(square, len(names)), names, sizes, method, journal, report)
 
 
 def from_rows(rows: Rows, method: str, report: Report) -> Merges:

@@ -18,7 +18,9 @@ from .cpu.agglomeration import (
     Journal,
     ListedClusters,
     Triangle,
+    Twins,
     among_groups,
+    find_twins,
     merge_along_edges,
     merge_in_matrix,
     nearest_in,
@@ -26,6 +28,7 @@ from .cpu.agglomeration import (
 )
 from .cpu.scan import extremes
 from .cpu.serial.linkage import Merges, number_by_first_row, single_linkage, subtrees
+from .cpu.slices import in_threads
 
 __all__ = [
     "Centroids",
@@ -35,9 +38,11 @@ __all__ = [
     "ListedClusters",
     "Merges",
     "Triangle",
+    "Twins",
     "among_groups",
     "check_centroids",
     "check_lengths",
+    "find_twins",
     "merge_along_edges",
     "merge_in_matrix",
     "nearest_in",
@@ -58,7 +63,8 @@ def check_centroids(X: Array) -> None:
 def check_lengths(lengths: Array, n: int, name: str, *, squared: bool = False) -> None:
     """Refuse float64 distances among n rows if any is negative, or if their sums or squares might overflow."""
     # As unsigned integers, floats from +0 to infinity are in order, and NaN and negative ones come after them.
-    greatest = float(lengths.view(np.uint64).max(initial=0).view(np.float64))
+    pieces = np.array_split(lengths.view(np.uint64), 1 + lengths.size // (1 << 19))
+    greatest = float(max(in_threads(lambda piece: piece.max(initial=0), pieces, lengths.size)).view(np.float64))
     if math.copysign(1, greatest) < 0:
         if lengths.min() < 0:
             raise ValueError(f"Negative values in data passed as {name}.")

@@ -11,3 +11,4 @@ def path(request, monkeypatch):
         monkeypatch.setattr(Centroids, "worth_a_pass", lambda self, n_searches: n_searches > 12)
         monkeypatch.setattr(Centroids, "suit_a_matrix", lambda self: len(self) < 5)
         monkeypatch.setattr(matrices, "_WORTH_LISTING", 18)
+        monkeypatch.setattr(matrices, "_WORTH_FINDING_TWINS", 2)

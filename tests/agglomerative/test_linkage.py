@@ -10,6 +10,7 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import cdist, pdist
 
 from fastcluster_kernels import config_context, pairwise_distances
+from fastcluster_kernels.hierarchies import Centroids, Triangle, find_twins
 from fastcluster_nb.hierarchical import cut_tree, linkage
 from fastcluster_nb.hierarchical.methods import METHODS
 from fastcluster_nb.hierarchical.trees import coefficient
@@ -68,6 +69,33 @@ def test_a_triangle_that_lists_barely_shrink_is_reordered(method, path):
 def test_scipys_tree_through_a_screen(method, kind):
     rows = sample(kind, 2100, 24)
     assert_same_tree(linkage(rows, method), hierarchy.linkage(rows, method))
+
+
+@pytest.mark.parametrize("method", ["ward", "centroid"])
+def test_hubs_hand_over_to_a_matrix(method, monkeypatch):
+    sizes, as_matrix = [], Centroids.as_matrix
+    monkeypatch.setattr(Centroids, "as_matrix", lambda self: sizes.append(len(self)) or as_matrix(self))
+    rows = sample("uniform", 2300, 64) - 0.5
+    rows /= np.sqrt(np.random.default_rng(0).exponential(size=(2300, 1)))
+    assert_same_tree(linkage(rows, method), hierarchy.linkage(rows, method))
+    assert sizes[0] > 2048
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_twins_merge_first_and_leave_scipys_heights(method):
+    D = pdist(sample("duplicates", 500, 3))
+    assert len(find_twins(Triangle.of(D, 500)).names) <= 126
+    Z, expected = linkage(D, method), hierarchy.linkage(D, method)
+    assert_allclose(np.sort(Z[:, 2]), np.sort(expected[:, 2]), rtol=1e-9)
+    assert_array_equal(Z[Z[:, 2] > 0, 3], expected[expected[:, 2] > 0, 3])
+
+
+@pytest.mark.parametrize("place", [0, 777, -1])
+def test_rows_at_distance_zero_need_not_be_twins(place):
+    D = pdist(np.tile(sample("blobs", 25, 3), (4, 1)))
+    assert find_twins(Triangle.of(D, 100))
+    D[place] += 1e-9
+    assert find_twins(Triangle.of(D, 100)) is None
 
 
 @pytest.mark.parametrize("name", AGNES)

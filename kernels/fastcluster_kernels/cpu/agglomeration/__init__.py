@@ -8,6 +8,7 @@ from .matrix import merge_in_matrix
 from .prim import prim
 from .stored import among_groups, nearest_in
 from .triangle import Groups, Triangle
+from .twins import Twins, find_twins
 
 __all__ = [
     "Centroids",
@@ -16,7 +17,9 @@ __all__ = [
     "Journal",
     "ListedClusters",
     "Triangle",
+    "Twins",
     "among_groups",
+    "find_twins",
     "merge_along_edges",
     "merge_in_matrix",
     "nearest_in",

@@ -25,6 +25,7 @@ from .rules import METHODS
 from .triangle import Triangle
 
 _SQUARED = Metric("sqeuclidean")
+_MOST_IF_SLOW = 4096  # Clusters in a matrix: 134 MB.
 
 
 class Centroids:
@@ -32,14 +33,18 @@ class Centroids:
 
     def __init__(self, X: Array, method: str, journal: Journal) -> None:
         self._clusters, self._journal = Clusters.of(X, METHODS.index(method)), journal
+        self._are_slow = False
 
     def __len__(self) -> int:
         return len(self._clusters.sizes)
 
     def suit_a_matrix(self) -> bool:
-        """Whether their distances take 34 MB at most, or about what the centroids do, and less time than trees."""
+        """Whether their distances take 34 MB at most, or about what the centroids do, and less time than trees.
+
+        Somewhat more will do once merging has proved slow, as it does where many clusters want the same partner.
+        """
         m, d = self._clusters.centres.shape
-        return bool(m <= min(max(2048, 4 * d), 100 * 1.5 ** min(d, 24)))
+        return self._are_slow or bool(m <= min(max(2048, 4 * d), 100 * 1.5 ** min(d, 24)))
 
     def worth_a_pass(self, n_searches: int) -> bool:
         """Whether so many searches would take longer one at a time than together, with a new tree built for them."""
@@ -62,12 +67,12 @@ class Centroids:
         return before - len(self)
 
     def merge_closest_pairs(self, n_merges: int) -> Iterator[None]:
-        """Merge the closest pair of all so many times, pausing now and then."""
+        """Merge the closest pair of all so many times, or until a matrix would be faster, pausing now and then."""
         geometry, tree = self._index()[1:]
         self._clusters = clusters = self._clusters.select(tree.order)
         layout = MovingTree.of(clusters, geometry, tree)
         del geometry  # It holds the centroids in their old order.
-        yield from merge_closest_pairs(layout, self._journal, n_merges)
+        yield from merge_closest_pairs(layout, self._journal, n_merges, self._proves_slow)
         self._clusters = clusters.select(np.flatnonzero(clusters.sizes))
 
     def as_matrix(self) -> tuple[Triangle, Array, Array]:
@@ -76,6 +81,11 @@ class Centroids:
         squares, errors = pairwise(points, points, _SQUARED), np.einsum("ij,ij->i", rests, rests)
         pool.run(_to_heights, len(self), 3 * squares.size, self._clusters, errors, squares)
         return Triangle.of(squares, len(self)), self._clusters.names, self._clusters.sizes
+
+    def _proves_slow(self, cycles_a_merge: float) -> bool:
+        m, d = self._journal.n_clusters, self._clusters.centres.shape[1]
+        self._are_slow = m <= _MOST_IF_SLOW and cycles_a_merge > m * (20 + d / 4)
+        return self._are_slow
 
     def _points(self) -> Points:
         return Points.of(self._clusters.centres, None, extremes(self._clusters.centres), spherical=False)

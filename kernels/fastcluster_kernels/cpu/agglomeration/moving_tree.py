@@ -111,7 +111,7 @@ class MovingTree(NamedTuple):
                     cycles += 40 + len(self.basis) // 4
                     if len(self.basis) and self.codes.is_beyond(b, reach):
                         continue
-                    cost = self.clusters.cost_between(a, b)
+                    cost, cycles = self.clusters.cost_between(a, b), cycles + len(self.basis)
                     if cost < best:
                         partner, best, bound = b, cost, reach_of(cost, both, slack) / both
         return partner, best, cycles
