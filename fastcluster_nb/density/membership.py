@@ -6,6 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from fastcluster_kernels.arrays import Array, Matrix
+from fastcluster_kernels.density import in_slices
 from fastcluster_kernels.placement import to_host
 
 from ..neighbourhoods import Measure
@@ -27,13 +28,16 @@ class Members(NamedTuple):
     def predict(self, X: Matrix, model: object) -> Array:
         k = min(2 * self.min_samples, len(self.labels))
         neighbours, distances = map(to_host, self.measure.neighbourhoods(self.rows, X, owner=model).nearest(k))
+        return in_slices(self._labels_beside, neighbours, distances, cycles=20 * k)
+
+    def _labels_beside(self, neighbours: Array, distances: Array) -> Array:
         cores = distances[:, self.min_samples - 2, None] if self.min_samples > 1 else 0  # A row counts itself.
-        reach = np.maximum(np.maximum(distances / self.alpha, cores), self.cores[neighbours])
+        reach = np.maximum(np.maximum(distances / self.alpha, cores), self.cores.take(neighbours))
         is_fitted = distances[:, 0] == 0
-        best = np.arange(len(reach)), np.where(is_fitted, 0, reach.argmin(axis=1))
-        labels = self.labels[neighbours[best]]
+        best = np.arange(0, reach.size, reach.shape[1]) + np.where(is_fitted, 0, reach.argmin(axis=1))
+        labels = self.labels.take(neighbours.take(best))
         with np.errstate(divide="ignore"):
-            return np.where(is_fitted | (1 / reach[best] > np.append(self.thresholds, 0)[labels]), labels, -1)
+            return np.where(is_fitted | (1 / reach.take(best) > np.append(self.thresholds, 0)[labels]), labels, -1)
 
     def centroids(self, weights: Array) -> Array:
         members = np.flatnonzero(self.labels >= 0)

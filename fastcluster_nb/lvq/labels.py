@@ -7,6 +7,8 @@ from sklearn.utils.validation import column_or_1d
 from fastcluster_kernels.arrays import Array
 from fastcluster_kernels.inputs import refuse_lazy
 
+from ..metrics.labels import named
+
 
 def as_labels(labels: ArrayLike | None, name: str, n_rows: int | None = None) -> Array:
     """A flat array, with a label for each of `n_rows` if that is given."""
@@ -41,10 +43,18 @@ def classes_of(labels: Array, name: str) -> Array:
     return classes
 
 
+def numbered(labels: Array, name: str) -> tuple[Array, Array]:
+    """The classes, and the place of each label among them."""
+    if labels.dtype.kind not in "biuSU":
+        return (classes := classes_of(labels, name)), np.searchsorted(classes, labels)
+    distinct, places = named(labels)  # Without sorting them all.
+    return np.sort(distinct), np.argsort(np.argsort(distinct)).take(places)
+
+
 def encode(labels: Array, classes: Array, name: str) -> Array:
     """The place of each label among the classes."""
     place_of = {label: place for place, label in enumerate(classes)}
-    present = classes_of(labels, name)
+    present, places = numbered(labels, name)
     if unknown := [str(label) for label in present if label not in place_of]:
         raise ValueError(f"{name} has labels that are not among the classes {classes}: {', '.join(unknown[:5])}.")
-    return np.array([place_of[label] for label in present], np.int64)[np.searchsorted(present, labels)]
+    return np.array([place_of[label] for label in present], np.int64)[places]

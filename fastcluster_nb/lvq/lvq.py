@@ -26,7 +26,7 @@ from ..validation import (
 )
 from ..warning import warn
 from .base import NearestPrototype
-from .labels import as_labels, classes_of, encode
+from .labels import as_labels, classes_of, encode, numbered
 from .start import counts_per_class, drawn_start, given_start
 from .training import PACES, Method, TrainingState, greatest_magnitude, train
 
@@ -111,8 +111,7 @@ class LVQ(NearestPrototype):
     def fit(self, X: Matrix, y: ArrayLike) -> Self:
         """Learn from X, an array or data frame of shape (n_samples, n_features), and its labels."""
         method, (X, points) = self._checked_method(), self._prepare(X, reset=True)
-        classes = classes_of(y := as_labels(y, "y", len(X)), "y")
-        labels, seed = np.searchsorted(classes, y), self._draw_seed()
+        (classes, labels), seed = numbered(as_labels(y, "y", len(X)), "y"), self._draw_seed()
         if isinstance(self.init, str):
             for label, size, count in zip(classes, np.bincount(labels), self._counts(classes), strict=True):
                 if size < count:

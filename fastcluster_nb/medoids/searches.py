@@ -43,7 +43,9 @@ def alternate(medoids: Medoids, max_iter: int, report: Report) -> tuple[int, boo
         clusters = np.split(np.argsort(labels, kind="stable"), np.bincount(labels).cumsum())
         moved = labels != previous
         for slot in np.setdiff1d([labels[moved], previous[moved]], -1):
-            totals = medoids.totals(members := clusters[slot])
+            if len(members := clusters[slot]) == 1:
+                continue
+            totals = medoids.totals(members)
             if totals.min() < totals[members.searchsorted(rows[slot])]:
                 rows[slot] = members[totals.argmin()]
         if np.array_equal(rows, medoids.rows):

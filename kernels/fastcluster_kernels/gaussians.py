@@ -27,8 +27,9 @@ class Gaussians(NamedTuple):
     @classmethod
     def checked(cls, covariance_type: str, weights: Array, means: Array, factors: Array) -> "Gaussians":
         k, d = means.shape
-        factors = as_parameter(factors, "precisions_cholesky", covariance_shape(covariance_type, k, d))
-        if has_matrices(covariance_type) and np.tril(factors, -1).any():  # Any other root has a triangular twin.
+        factors = as_parameter(factors, "precisions_cholesky", covariance_shape(covariance_type, k, d), copy=False)
+        # Any other root has a triangular twin.
+        if has_matrices(covariance_type) and ((factors != 0) & np.tri(d, k=-1, dtype=bool)).any():
             factors = factors_of_precisions(factors @ factors.mT, covariance_type)
         return cls(
             covariance_type, as_parameter(weights, "weights", (k,)), as_parameter(means, "means", (k, d)), factors
@@ -115,12 +116,12 @@ def factors_of_precisions(precisions: Array, covariance_type: str) -> Array:
     return np.asarray(np.sqrt(precisions))
 
 
-def as_parameter(values: Any, name: str, shape: tuple[int, ...]) -> Array:
-    """A finite float64 copy, of this shape."""
-    array = as_floats(to_host(values), name).astype(np.float64)
+def as_parameter(values: Any, name: str, shape: tuple[int, ...], *, copy: bool = True) -> Array:
+    """A finite float64 array of this shape: a copy, unless that is needless."""
+    array = as_floats(to_host(values), name).astype(np.float64, copy=copy)
     if array.shape != shape:
         raise ValueError(f"The parameter {name!r} should have the shape of {shape}, but got {array.shape}")
-    check_magnitude(np.abs(array).max(initial=0), name, np.inf)
+    check_magnitude(np.maximum(array.max(initial=0), -array.min(initial=0)), name, np.inf)
     return array
 
 

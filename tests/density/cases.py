@@ -8,7 +8,13 @@ import pytest
 from tests import naive
 from tests.samples import sample
 
-PATHS = {"plane": (700, 2), "few": (600, 7), "float screen": (1300, 20), "byte screen": (700, 100)}
+PATHS = {
+    "plane": (700, 2),
+    "few": (600, 7),
+    "float screen": (1300, 20),
+    "short screen": (900, 40),
+    "byte screen": (700, 100),
+}
 KINDS = ["blobs", "uniform", "lattice", "duplicates", "far", "two scales", "outlier", "heavy tails"]
 OTHER_METRICS = ["sqeuclidean", "cosine", "manhattan", "chebyshev", "minkowski", "hamming", "haversine"]
 

@@ -19,11 +19,8 @@ def test_the_cases_take_the_paths_that_they_name():
         index(prepare(sample("uniform", *shape), Metric("euclidean")), Metric("euclidean"))._space
         for shape in PATHS.values()
     ]
-    widest = "ByteScreen" if host.BYTE_PRODUCTS else "FloatScreen"
-    assert [type(getattr(space, "screen", space)).__name__ for space in spaces] == ["DirectSpace"] * 2 + [
-        "FloatScreen",
-        widest,
-    ]
+    screens = ["FloatScreen", "ShortScreen", "ByteScreen"] if host.BYTE_PRODUCTS else ["FloatScreen"] * 3
+    assert [type(getattr(space, "screen", space)).__name__ for space in spaces] == ["DirectSpace"] * 2 + screens
 
 
 @every_case
@@ -45,6 +42,31 @@ def test_many_queries_among_few_rows(kind):
     least = np.where((radius >= D) & (labels >= 0), labels, 99).min(axis=1)
     found = index(prepare(X, metric), metric, prepare(queries, metric)).least_labels(radius, labels)
     assert np.array_equal(found, np.where(least == 99, -1, least))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("path", ["short screen", "byte screen"])
+def test_a_screen_vouches_for_no_pair_beyond_the_radius(path, metric, dtype):
+    X, chosen = sample("blobs", *PATHS[path], dtype), Metric(metric)
+    for n_zero_rows in (0, 3):
+        X[:n_zero_rows] = 0
+        D = naive.distances(X, X, metric)
+        np.fill_diagonal(D, 0)
+        found = index(prepare(X, chosen), chosen)
+        for radius in np.quantile(D, [0.04, 0.3]) * (1 + 1e-9):
+            counts = (radius >= D).sum(axis=1)
+            for least in np.quantile(counts, [0.01, 0.5], method="higher"):
+                assert np.array_equal(found.has_weight(radius, least, None), counts >= least)
+
+
+@pytest.mark.parametrize("width", [1, 9, 64, 65])
+def test_k_least_breaks_ties_by_column(width):
+    matrix = np.random.default_rng(0).choice([0, 1, 2, np.inf], (21, width))
+    for k in {1, width // 2 + 1, width}:
+        columns, values = k_least(matrix, k)
+        assert np.array_equal(columns, np.argsort(matrix, axis=1, kind="stable")[:, :k])
+        assert np.array_equal(values, np.sort(matrix, axis=1)[:, :k])
 
 
 @every_case

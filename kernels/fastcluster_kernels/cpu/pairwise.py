@@ -23,6 +23,7 @@ from .simd import (
     on_stack,
     store,
     store_first,
+    store_transposed,
     where,
     zeros,
 )
@@ -67,8 +68,11 @@ def pairwise(X: Points, Y: Points, metric: Metric) -> Array:
     return out
 
 
-def least_distances(X: Points, centres: Points, metric: Metric) -> tuple[Labels, Array]:
-    """The nearest centre to each dense row, and the distance to it. Where float32 will do, it is a screen."""
+def least_distances(X: Points, centres: Points, metric: Metric, floor: float = 0.0) -> tuple[Labels, Array]:
+    """The nearest centre to each dense row, and the distance to it. Where float32 will do, it is a screen.
+
+    Distances under `floor` count as that, so the first centre that is so near wins.
+    """
     rows, exact, formula = operand(X, metric), operand(centres, metric).values, formula_for(metric, X.n_features)
     k = len(centres)
     exact = exact[np.arange(pool.blocks(k, DEPTH) * DEPTH) % k]  # Whole tiles.
@@ -78,10 +82,12 @@ def least_distances(X: Points, centres: Points, metric: Metric) -> tuple[Labels,
         labels, least, others = np.empty(n, np.int32), np.empty((2, n), dtype), exact.astype(dtype)
         row_cost = k * pair_cost(metric, X.n_features) * _DOUBLES / lanes + 2 * X.n_features
         size = lanes * max(1, min(64, int(1e6 / row_cost)))
-        pool.run(_least, pool.blocks(n, size), n * row_cost, rows, others, k, formula, size, labels, least)
+        pool.run(
+            _least, pool.blocks(n, size), n * row_cost, rows, others, k, formula, float(floor), size, labels, least
+        )
         return labels, least[0], least[1]
 
-    if not (DEPTH < k < 2**24 and float32_will_do(X, centres, metric)):  # Labels are kept in the same type.
+    if floor or not (DEPTH < k < 2**24 and float32_will_do(X, centres, metric)):  # Labels are kept in the same type.
         return search(rows, np.float64)[:2]
     labels, distances, runners_up = search(rows, np.float32)
     if metric.name != "hamming":  # Counts are exact.
@@ -121,11 +127,18 @@ def float32_will_do(X: Points, Y: Points, metric: Metric) -> bool:
 @inline
 def _transpose(rows: DenseRows, first: int, columns: Array) -> None:
     """Put the rows from `first` on in the lanes of `columns`. Past the last row, that row repeats."""
-    for lane in range(columns.shape[1]):
-        i = minimum(first + lane, len(rows.values) - 1)
-        factor = factor_of(rows.factors, i)
-        for j in range(len(columns)):
-            columns[j, lane] = at(rows.values, (i, j)) * factor
+    (d, lanes), square = columns.shape, on_stack(columns.dtype, 4, 4)
+    for lane in range(0, lanes, 4):
+        for j in range(0, d - 3, 4):
+            for r in range(4):
+                i = minimum(first + lane + r, len(rows.values) - 1)
+                x = convert(load(rows.values, i * d + j, 4), np.float64) * factor_of(rows.factors, i)
+                store(square, 4 * r, convert(x, columns.dtype))
+            store_transposed(columns, (j, lane), square, 4)
+    for j in range(d & ~3, d):
+        for lane in range(lanes):
+            i = minimum(first + lane, len(rows.values) - 1)
+            columns[j, lane] = at(rows.values, i * d + j) * factor_of(rows.factors, i)
 
 
 @kernel
@@ -174,7 +187,15 @@ def _fill(
 
 @kernel
 def _least(
-    tickets: Array, X: DenseRows, centres: Array, k: int, formula: Formula, size: int, labels: Array, least: Array
+    tickets: Array,
+    X: DenseRows,
+    centres: Array,
+    k: int,
+    formula: Formula,
+    floor: float,
+    size: int,
+    labels: Array,
+    least: Array,
 ) -> None:
     """`least` has a line for each row's least distance, and one for the next."""
     d, n, zero, lanes = centres.shape[1], len(labels), zeros(centres.dtype, TILE_BYTES), TILE_BYTES // centres.itemsize
@@ -186,7 +207,7 @@ def _least(
             for c in range(0, k, DEPTH):
                 formula.distances(columns, centres, c, found, zero)
                 for q in range(minimum(DEPTH, k - c)):
-                    distances = load(found, q * len(zero), zero)
+                    distances = maximum(load(found, q * len(zero), zero), zero + floor)
                     runner_up = minimum(runner_up, maximum(distances, best))
                     best, label = minimum(distances, best), where(distances < best, c + q, label)
             store_first(least, (0, i), best, n - i)

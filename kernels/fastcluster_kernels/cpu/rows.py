@@ -76,9 +76,21 @@ def _settled(squared: float, factors: Array, i: int) -> float:
 
 
 @inline
+def _long_squared_gap(X: Array, x_start: int, Y: Array, y_start: int, d: int) -> float:
+    squares = splat(0.0, 16)
+    for j in range(0, d, 16):
+        x, y = load_first(X, x_start + j, 16, d - j), load_first(Y, y_start + j, 16, d - j)
+        gaps = convert(x, np.float64) - convert(y, np.float64)
+        squares = fma(gaps, gaps, squares)
+    return float(total(squares))
+
+
+@inline
 def _squared_gap(X: Array, i: int, x_factor: float, Y: Array, c: int, y_factor: float) -> float:
     """Up to 128 features this rounds as NumPy's ((x - y) ** 2).sum() does, so even near ties agree."""
     d, squared = X.shape[1], 0.0
+    if d > 128 and (x_factor == 1) & (y_factor == 1):
+        return _long_squared_gap(X, i * d, Y, c * d, d)
     if d >= 8:
         squares = splat(0.0, 8)
         for j in range(0, d - 7, 8):

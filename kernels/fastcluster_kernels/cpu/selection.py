@@ -23,10 +23,12 @@ from .simd import (
     on_stack,
     recast,
     splat,
+    store,
     where,
 )
 
 _SAMPLE = 16
+_FEW = 64
 
 
 @inline
@@ -102,7 +104,11 @@ def keep_least(keys: Array, ids: Array, length: int, k: int, scratch: Array) -> 
 def k_least(matrix: Array, k: int) -> tuple[Array, Array]:
     """The columns and values of the k least in each row of a float64 matrix, by value and then by column."""
     columns, values = np.empty((len(matrix), k), np.int64), np.empty((len(matrix), k))
-    pool.run(_k_least, len(matrix), matrix.size + 300 * values.size, read_only(matrix), columns, values)
+    if matrix.shape[1] <= _FEW:
+        cost = matrix.size * (4 + matrix.shape[1] / 4)
+        pool.run(_k_least_of_few, pool.blocks(len(matrix), 256), cost, read_only(matrix), columns, values)
+    else:
+        pool.run(_k_least, len(matrix), matrix.size + 300 * values.size, read_only(matrix), columns, values)
     return columns, values
 
 
@@ -124,6 +130,32 @@ def _k_least(tickets: Array, matrix: Array, columns: Array, values: Array) -> No
         _sort_run(keys, ids, 0, k)
         for place in range(k):
             columns[i, place], values[i, place] = at(ids, place) >> 32, at(keys, place)
+
+
+@kernel
+def _k_least_of_few(tickets: Array, matrix: Array, columns: Array, values: Array) -> None:
+    """A value's place is the number that precede it. Counting those takes no branch that could go astray."""
+    (n, m), k = matrix.shape, values.shape[1]
+    lanes, places = on_stack(np.float64, _FEW, 8), on_stack(np.int64, 1, 8)
+    for block in claimed(tickets):
+        for first in range(block * 256, minimum((block + 1) * 256, n), 8):
+            count = minimum(8, n - first)
+            for lane in range(8):
+                for j in range(m):
+                    lanes[j, lane] = at(matrix, (first + minimum(lane, count - 1), j))
+            for j in range(m):
+                own, before = load(lanes, 8 * j, 8), splat(0, 8)
+                for other in range(j):
+                    before += where(load(lanes, 8 * other, 8) <= own, splat(1, 8), 0)
+                for other in range(j + 1, m):
+                    before += where(load(lanes, 8 * other, 8) < own, splat(1, 8), 0)
+                store(places, 0, before)
+                wanted = bits(before < k) & ~(-1 << count)
+                while wanted:
+                    lane, wanted = lowest_bit(wanted), wanted & wanted - 1
+                    place = (first + lane) * k + at(places, lane)
+                    store(columns, place, splat(j, 1))
+                    store(values, place, load(lanes, 8 * j + lane, 1))
 
 
 def kth_least(matrix: Array, k: int) -> Array:

@@ -14,7 +14,7 @@ from ..neighbours.spaces import Packet, ScreenedSpace, Space
 from ..neighbours.tree import LEAST, summarise
 from ..neighbours.walk import FAR, note, per_query, set_note, walk
 from ..queues import Batch
-from ..screens import ByteScreen, FloatScreen
+from ..screens import DenseScreen
 from ..screens.panel import DOWN, Panel, Tile
 from ..simd import Vector, at, bits, load, lookup, lowest_bit, minimum, splat, store
 from ..tile import WIDTH
@@ -98,7 +98,7 @@ class _Cheapest(NamedTuple):
 class _Stretched(NamedTuple):
     """A screen whose scores are stretched already, so that heavy clusters are not measured directly in vain."""
 
-    screen: FloatScreen | ByteScreen
+    screen: DenseScreen
     scale: float
     by_row: Array
     by_position: Array
@@ -124,3 +124,7 @@ class _Stretched(NamedTuple):
         for line in range(last - first):
             stretch = both / (own + at(self.by_position, first + line))
             store(tile.scores, line * WIDTH, load(tile.scores, line * WIDTH, WIDTH) * stretch)
+
+    @inline
+    def gap(self, tile: Tile, panel: Panel, slots: Vector, scores: Vector) -> Vector:
+        return splat(np.float32(np.inf), WIDTH)

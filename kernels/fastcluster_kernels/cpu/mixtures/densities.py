@@ -7,8 +7,11 @@ import numpy as np
 
 from ...arrays import Array
 from ...gaussians import Gaussians
-from ..compiler import inline
+from .. import pool
+from ..compiler import inline, kernel
 from ..formulas import Squares
+from ..pool import claimed
+from ..rows import read_only
 from ..simd import LANES, Vector, allocate, at, bits, fma, load, maximum, minimum, on_stack, splat, store, where
 from ..simd.functions import exponential
 from ..tile import DEPTH, Product, fold
@@ -48,8 +51,8 @@ class Components(NamedTuple):
             scales = mixture.factors.reshape(k, -1)[padded]
         else:
             factors = mixture.factors.reshape(-1, d, d)
-            columns = np.concatenate([np.zeros((len(factors), d, -d % DEPTH)), factors], axis=2)
-            panels = np.ascontiguousarray(columns.reshape(len(factors), d, -1, DEPTH).swapaxes(1, 2))
+            panels = np.empty((len(factors), pool.blocks(d, DEPTH), d, DEPTH))
+            pool.run(_fill_panels, len(factors), 2 * factors.size, read_only(np.ascontiguousarray(factors)), panels)
         origin = means[mixture.weights.argmax()]
         if kind == TIED:
             whitened = np.einsum("ci,ij->cj", means - origin, mixture.factors)
@@ -64,6 +67,18 @@ class Components(NamedTuple):
     def pair_cost(self) -> float:
         d: int = self.means.shape[1]
         return 6 + 2 * d * (1 + d / 4 * len(self.panels) / max(1, len(self.log_peaks))) / LANES
+
+
+@kernel
+def _fill_panels(tickets: Array, factors: Array, panels: Array) -> None:
+    """The rows of a panel that lie wholly below the diagonal are never read, and stay blank."""
+    d = factors.shape[1]
+    for c in claimed(tickets):
+        for panel in range(panels.shape[1]):
+            left = panel * DEPTH - -d % DEPTH
+            for j in range(left + DEPTH):
+                for q in range(DEPTH):
+                    panels[c, panel, j, q] = at(factors, (c, j, left + q)) if left + q >= 0 else 0
 
 
 @inline

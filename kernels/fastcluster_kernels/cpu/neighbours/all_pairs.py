@@ -7,9 +7,9 @@ import numpy as np
 
 from ...arrays import Array
 from ...metrics import Metric
-from ..pairwise import pairwise
+from ..pairwise import least_distances, pairwise
 from ..points import Points
-from ..slices import in_threads
+from ..slices import in_slices, in_threads
 from ..tile import DEPTH
 from .many_nearest import MOST_SORTED
 
@@ -42,12 +42,8 @@ def least_labels_of_all_pairs(queries: Points, points: Points, metric: Metric, r
     """With the points in the order of their labels, the first one in reach has the least."""
     order = np.argsort(np.where(labels < 0, np.iinfo(labels.dtype).max, labels), kind="stable")
     ordered = labels[order].astype(np.int64)
-
-    def of_block(distances: Array) -> Array:
-        first = (distances <= radius).argmax(axis=1)
-        return np.where(distances[np.arange(len(first)), first] <= radius, ordered[first], -1)
-
-    return np.concatenate(over_all_pairs(of_block, queries, points.take(order), metric))
+    first, distances = least_distances(queries, points.take(order), metric, radius)
+    return in_slices(lambda some, far: np.where(far <= radius, ordered.take(some), -1), first, distances)
 
 
 def _row_cost(points: Points) -> float:

@@ -15,7 +15,8 @@ from .. import host, pool
 from ..compiler import inline, kernel
 from ..pool import claimed
 from ..rows import DenseRows, factor_of
-from ..screens import ByteScreen, FloatScreen, encode_rows, scale_for
+from ..screens import ByteScreen, DenseScreen, FloatScreen, ShortScreen, encode_rows, scale_for
+from ..screens.choice import MOST_IN_SHORTS
 from ..simd import at, fma, load, minimum, on_stack, splat, store
 from ..simd.bytewise import PAIRED
 from ..slices import counting, each_slice
@@ -28,7 +29,8 @@ if TYPE_CHECKING:
 
 _SKETCH = 12  # The principal directions that the tree of a screened space holds. Up to here, nothing is screened.
 _WORTH_SCREENING = 3e7  # Pairs × features.
-_BLOCK = 8 * SCREENED_LEAF
+_FEWEST_IN_SHORTS = 24
+_BLOCK = 2 * SCREENED_LEAF
 
 Part = TypeVar("Part")
 
@@ -46,9 +48,9 @@ class Geometry:
         self._magnitude = max(each.extremes.greatest for each in both)
         self.gauge = gauge_for(metric, d, self._magnitude)
         # Zero rows have no place on the sphere; only a screened space's direct distances know of them.
-        has_zeros = points.spherical and not all(each.rows.factors.all() for each in both)
+        self._has_zeros = points.spherical and not all(each.rows.factors.all() for each in both)
         worthwhile = d > _SKETCH and (len(points) * len(both[-1]) * d > _WORTH_SCREENING or "basis" in self._built)
-        self._screened = metric.is_euclidean and not direct and (worthwhile or has_zeros)
+        self._screened = metric.is_euclidean and not direct and (worthwhile or self._has_zeros)
         self.basis = np.empty((0, _SKETCH))
         if self._screened:
             self.basis = self._once("basis", None, lambda: _principal_directions(points))
@@ -56,9 +58,9 @@ class Geometry:
         # How far rounding can move a coordinate of the tree.
         self.blur = 2.0**-46 * d * np.sqrt(d) * points.extremes.greatest if self._screened else 0.0
         self._narrow = any(each.dtype == np.float32 for each in both)
-        self._in_bytes: bool | None = None
+        self._bits: int | None = None
         self._whole: Tree | None = None
-        self._screens: dict[Points, FloatScreen | ByteScreen] = {}
+        self._screens: dict[Points, DenseScreen] = {}
 
     def whole_tree(self) -> Tree:
         """A tree over the data set, which later queries may share."""
@@ -74,7 +76,7 @@ class Geometry:
             each_slice(_place_on_sphere, dense.values if rows is None else dense.values[rows], *columns[:, :n])
         else:
             columns = new_columns(_SKETCH if self._screened else d, n)
-            pool.run(_fill_columns, pool.blocks(n, _BLOCK), 4 * n * d, dense, order, self.origin, self.basis, columns)
+            pool.run(_fill_columns, pool.blocks(n, _BLOCK), 5 * n * d, dense, order, self.origin, self.basis, columns)
         tree = build(columns, order, SCREENED_LEAF if self._screened else DIRECT_LEAF)
         if self._screened:
             tree.boxes[...] += np.array([-self.blur, self.blur])
@@ -86,20 +88,21 @@ class Geometry:
         if not self._screened:
             return DirectSpace(tree, self.gauge, asked)
         points, rows = self._points, _dense(self._points)
-        if self._in_bytes is None:
-            self._in_bytes = _bytes_pay(points, tree, len(query_points))
+        if self._bits is None:
+            self._bits = _fewest_bits(points, tree, len(query_points))
         if query_points not in self._screens:
             scale = scale_for(self._magnitude, np.float32 if self._narrow else np.float64)
-            kind = ByteScreen if self._in_bytes else FloatScreen
-            self._screens[query_points] = kind.of(_dense(query_points), points.origin, scale)
+            made = (ByteScreen if self._bits == 8 else FloatScreen).of(_dense(query_points), points.origin, scale)
+            self._screens[query_points] = (
+                ShortScreen.of(made) if self._bits == 16 and isinstance(made, FloatScreen) else made
+            )
         screen = self._screens[query_points]
         encode = partial(encode_rows, rows, tree.order, screen)
         panel = (
-            self._once("panel", (self._metric, self._in_bytes, screen.scale), encode)
-            if tree is self._whole
-            else encode()
+            self._once("panel", (self._metric, self._bits, screen.scale), encode) if tree is self._whole else encode()
         )
-        return ScreenedSpace(tree, self.gauge, asked, rows, panel, _dense(query_points), screen, query_points is points)
+        query_rows, same_rows = _dense(query_points), query_points is points
+        return ScreenedSpace(tree, self.gauge, asked, rows, panel, query_rows, screen, same_rows, self._has_zeros)
 
     def _once(self, name: str, recipe: Any, make: Callable[[], Part]) -> Part:
         kept = self._built.get(name)
@@ -133,20 +136,22 @@ def _principal_directions(points: Points) -> Array:
     return np.ascontiguousarray(np.pad(basis, [(0, 0), (0, _SKETCH - basis.shape[1])]))
 
 
-def _bytes_pay(points: Points, tree: Tree, n_queries: int) -> bool:
-    """Whether bytes are much faster here, and fine enough to tell apart the points of a leaf."""
+def _fewest_bits(points: Points, tree: Tree, n_queries: int) -> int:
+    """Of a screen that is much faster than float32 here, and fine enough to tell apart the points of a leaf."""
     n, d = len(tree.order), points.n_features
-    if not host.BYTE_PRODUCTS or d < (64 if PAIRED else 32) or min(n, n_queries) < 4 * SCREENED_LEAF:
-        return False
+    if not host.BYTE_PRODUCTS or not _FEWEST_IN_SHORTS <= d <= MOST_IN_SHORTS or min(n, n_queries) < 4 * SCREENED_LEAF:
+        return 32
     starts = (
         np.unique(np.linspace(0, n // SCREENED_LEAF - 1, min(16, n // (8 * SCREENED_LEAF) + 1)).astype(int))
         * SCREENED_LEAF
     )
     leaves = points.dense(tree.order[starts[:, None] + np.arange(SCREENED_LEAF)].ravel()).reshape(len(starts), -1, d)
     squares = np.square(leaves[:, 1:] - leaves[:, :1]).sum(axis=2)
-    spread = np.median(squares, axis=1) - squares.min(axis=1)
-    error = np.square(leaves[:, 0] - points.origin).sum(axis=1) * (0.025 if PAIRED else 0.012)
-    return bool(np.mean(error < 0.6 * spread) > 0.6)
+    spread = np.median(squares, axis=1) - squares.min(axis=1, where=squares > 0, initial=squares.max())
+    lengths = np.square(leaves[:, 0] - points.origin).sum(axis=1)
+    errors = {8: 0.04 if PAIRED else 0.02} if d >= (64 if PAIRED else 32) else {}
+    errors[16] = 2e-4 * np.sqrt(d)
+    return next((bits for bits, error in errors.items() if np.mean(error * lengths < spread) > 0.6), 32)
 
 
 @kernel
@@ -159,9 +164,12 @@ def _fill_columns(tickets: Array, rows: DenseRows, order: Array, origin: Array, 
 @inline
 def place_row(rows: DenseRows, i: int, origin: Array, basis: Array, columns: Array, position: int) -> None:
     """Store a row by column: as it is, or centred and projected on a basis if there is one."""
-    sketch, sums, factor = on_stack(np.float64, 1, _SKETCH), splat(0.0, _SKETCH), factor_of(rows.factors, i)
+    sketch, factor = on_stack(np.float64, 1, _SKETCH), factor_of(rows.factors, i)
+    head, tail = splat(0.0, 8), splat(0.0, 4)  # A vector of twelve would be taken apart lane by lane.
     for j in range(len(basis)):
-        sums = fma(load(basis, (j, 0), _SKETCH), at(rows.values, (i, j)) * factor - origin[j], sums)
-    store(sketch, 0, sums)
+        x = at(rows.values, (i, j)) * factor - at(origin, j)
+        head, tail = fma(load(basis, j * _SKETCH, head), x, head), fma(load(basis, j * _SKETCH + 8, tail), x, tail)
+    store(sketch, 0, head)
+    store(sketch, 8, tail)
     for j in range(len(columns)):
         columns[j, position] = at(sketch, j) if len(basis) else at(rows.values, (i, j)) * factor

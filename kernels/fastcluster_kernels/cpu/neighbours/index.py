@@ -111,10 +111,10 @@ class Index:
             walk(space, lists, positions)
             return lists
 
-        # A sample sizes the lists. Only the queries that overflow theirs are searched for a second time.
+        # A sample sizes the lists. Queries that overflow theirs are searched again, which many features make dear.
         sample = self._everyone[:: max(32, m // 512)].copy()
         counts = collect(np.zeros(m, np.int64), sample).counts[self._query_tree.order[sample]]
-        size = int(min(1.5 * counts.max(), 3 * counts.mean())) + 4
+        size = int(min(1.5 * counts.max(), 3 * counts.mean() + self._points.n_features // 2)) + 4
         draft = collect(np.full(m, size), self._everyone)
         lists = collect(draft.counts, self._everyone[draft.counts[self._query_tree.order] > size])
         pool.run(copy_lists, pool.blocks(m, 256), 4 * len(lists.rows), draft, lists)
@@ -127,7 +127,7 @@ class Index:
         """Whether the points within a radius weigh at least so much; each weighs 1 by default."""
         if weights is None and self._pairs_are_rare(radius, least):
             pairs = CountPairs(self._rank(radius), np.ones(len(self), np.int64))
-            walk(self._space, pairs, self._everyone)
+            walk(self._space.without_ranks(), pairs, self._everyone)
             return self._by_row(pairs.counts >= least)
         ordered = np.empty(0) if weights is None else gathered(weights, self._tree.order)
         enough = float(least) if ordered.min(initial=0) >= 0 else np.inf
@@ -135,7 +135,7 @@ class Index:
         if enough > 32 * (1 if weights is None else ordered.mean()):
             by_node = summarise(self._tree, filled(len(self), 1, float) if weights is None else ordered, SUM)
         weigh = Weigh(self._rank(radius), enough, ordered, by_node, np.empty(len(self._queries)))
-        walk(self._space, weigh, self._everyone)
+        walk(self._space.without_ranks(), weigh, self._everyone)
         return self._by_row(in_slices(lambda totals: totals >= least, weigh.totals, cycles=1))
 
     def components(self, radius: float, members: Array) -> Array:
@@ -144,7 +144,7 @@ class Index:
             return np.full(len(self), -1, np.intp)
         tree = self._tree_for(members)
         space = self._space if tree is self._tree else self._geometry.space(tree, tree, self._points)
-        roots = components(space, self._rank(radius), gathered(members, tree.order))
+        roots = components(space.without_ranks(), self._rank(radius), gathered(members, tree.order))
         others = None if tree is self._tree else filled(len(self), ABSENT, np.int32)
         return number_by_first_row(scattered(roots, tree.order, into=others))
 
@@ -160,7 +160,8 @@ class Index:
             tree = self._tree_for(present)
             space = self._space if tree is self._tree else self._geometry.space(tree, self._query_tree, self._queries)
             ordered = gathered(in_slices(lambda some: some.astype(np.uint32), labels, cycles=1), tree.order)
-            walk(space, LeastLabel(self._rank(radius), ordered, summarise(tree, ordered, LEAST), found), positions)
+            least = LeastLabel(self._rank(radius), ordered, summarise(tree, ordered, LEAST), found)
+            walk(space.without_ranks(), least, positions)
         return found
 
     def spanning_tree(self, min_samples: int, alpha: float) -> tuple[Array, Array, Array]:
@@ -251,7 +252,7 @@ class Index:
             return False
         sample = self._everyone[self._everyone // 16 % (n // 256) == 0]
         weigh = Weigh(self._rank(radius), n / 50, np.empty(0), np.empty(0), np.empty(n))
-        walk(space, weigh, sample)
+        walk(space.without_ranks(), weigh, sample)
         return bool(np.mean(weigh.totals[sample] >= least) < 0.4 and weigh.totals[sample].mean() < n / 1000)
 
     def _tree_for(self, members: Array) -> Tree:

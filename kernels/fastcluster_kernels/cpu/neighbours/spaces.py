@@ -12,8 +12,8 @@ from ...arrays import Array
 from ..compiler import inline
 from ..queues import Batch
 from ..rows import DenseRows
-from ..screens import ByteScreen, FloatScreen
-from ..screens.panel import CHUNK, TILE_LINES, TINY, UP, Panel, tile_in
+from ..screens import DenseScreen
+from ..screens.panel import CHUNK, DOWN, TILE_LINES, TINY, UP, Panel, Tile, tile_in
 from ..simd import (
     Vector,
     any_at_most,
@@ -25,6 +25,7 @@ from ..simd import (
     load,
     load_first,
     lowest_bit,
+    mask_of,
     maximum,
     minimum,
     on_stack,
@@ -93,6 +94,9 @@ class DirectSpace(NamedTuple):
     @property
     def pair_cost(self) -> float:
         return (2 + len(self.tree.columns)) * (10 if isinstance(self.gauge, Powers | Steep) else 0.25)
+
+    def without_ranks(self) -> "DirectSpace":
+        return self
 
     @inline
     def zero(self) -> Vector:
@@ -166,8 +170,10 @@ class ScreenedSpace(NamedTuple):
     rows: DenseRows
     panel: Panel
     query_rows: DenseRows
-    screen: FloatScreen | ByteScreen  # Of the query rows.
+    screen: DenseScreen  # Of the query rows.
     same_rows: bool
+    has_zeros: bool  # Under cosine. The screen has them nearer to all than they are.
+    needs_ranks: bool = True
 
     @property
     def lanes(self) -> int:
@@ -184,6 +190,10 @@ class ScreenedSpace(NamedTuple):
     @property
     def pair_cost(self) -> float:
         return self.screen.costs[1]
+
+    def without_ranks(self) -> "ScreenedSpace":
+        """For visitors that ask only what is within the limit. Pairs that the screen vouches for then rank as 0."""
+        return self._replace(needs_ranks=self.has_zeros)
 
     @inline
     def zero(self) -> Vector:
@@ -228,7 +238,10 @@ class ScreenedSpace(NamedTuple):
                 Batch(row_numbers, part * WIDTH, WIDTH, 0),
             )
             self.screen.score(batch, tile, self.panel, begin, end)
-            for hit in range(batch.hits(tile.scores, end - begin, load(screened, part * WIDTH, WIDTH), tile.hits)):
+            reach = load(screened, part * WIDTH, WIDTH)
+            if not self.needs_ranks:
+                lines = self.vouch(packet, tile, part * WIDTH, reach, begin, end, tags, lines)
+            for hit in range(batch.hits(tile.scores, end - begin, reach, tile.hits)):
                 line, lane = at(tile.hits, hit) // WIDTH, part * WIDTH + at(tile.hits, hit) % WIDTH
                 tag = at(tags.points, begin + line) if len(tags.points) else 0
                 if tag != ABSENT and tag != at(packet.tags, lane):
@@ -236,6 +249,25 @@ class ScreenedSpace(NamedTuple):
                     rank = self.query_rows.squared_distance_to_row(query, self.rows, row)
                     rank = 0.0 if self.same_rows and query == row else rank
                     lines = _note_rank(packet, lines, line, lane, rank, self.zero())
+        return lines
+
+    @inline
+    def vouch(
+        self, packet: Packet, tile: Tile, lane: int, reach: Vector, begin: int, end: int, tags: Tags, lines: int
+    ) -> int:
+        """Rank the pairs that are surely within the limit, of a tile from `lane` on, and strike out their scores."""
+        surely = where(reach < np.inf, fma(reach, DOWN * DOWN * DOWN, -2 * TINY), -np.inf)
+        for line in range(end - begin):
+            scores = load(tile.scores, line * WIDTH, WIDTH)
+            if any_at_most(scores, surely):
+                gap = self.screen.gap(tile, self.panel, splat(np.int32(begin + line), WIDTH), scores)
+                tag = at(tags.points, begin + line) if len(tags.points) else 0
+                lanes = bits(scores + gap <= surely) & bits(load(packet.tags, lane, WIDTH) != tag)
+                if lanes and tag != ABSENT:
+                    lines = _note_rank(packet, lines, line, lane, np.inf, self.zero())
+                    ranks = where(mask_of(lanes, WIDTH), splat(0.0, WIDTH), np.inf)
+                    store(packet.ranks, line * SCREENED_LANES + lane, ranks)
+                    store(tile.scores, line * WIDTH, where(mask_of(lanes, WIDTH), np.inf, scores))
         return lines
 
 

@@ -13,9 +13,9 @@ A screen works in its own units, in which a distance is `scale` times the true o
 """
 
 from .bytes import ByteScreen
-from .choice import Screen, Screens, scale_for
+from .choice import DenseScreen, Screen, Screens, scale_for
 from .encoding import encode_rows
 from .floats import FloatScreen
 from .shorts import ShortScreen
 
-__all__ = ["ByteScreen", "FloatScreen", "Screen", "Screens", "ShortScreen", "encode_rows", "scale_for"]
+__all__ = ["ByteScreen", "DenseScreen", "FloatScreen", "Screen", "Screens", "ShortScreen", "encode_rows", "scale_for"]

@@ -17,7 +17,8 @@ from .floats import FloatScreen
 from .shorts import ShortScreen
 from .sparse import SparseScreen
 
-Screen = FloatScreen | ShortScreen | ByteScreen | SparseScreen
+DenseScreen = FloatScreen | ShortScreen | ByteScreen
+Screen = DenseScreen | SparseScreen
 
 _SCREENED_SIZE = 30  # A screen sees the largest coordinate near 2³⁰: far from both ends of float32,
 _HEADROOM = 2.0**50  # and with room for centres up to here.
@@ -25,7 +26,7 @@ _DWARFS = 2.0**60  # Beside a value so much greater, the squares of differences 
 _WORTH_ENCODING = 500_000  # Cycles.
 _WORTH_A_TRIAL = 1_000_000
 _LIKELY_PASSES = 10  # Whole ones: a fit may end early, and its bounds skip ever more.
-_MOST_IN_SHORTS = 1 << 14  # With more features, rounding could carry a 16-bit code or a product out of range.
+MOST_IN_SHORTS = 1 << 14  # With more features, rounding could carry a 16-bit code or a product out of range.
 _BITS = {ByteScreen: 8, ShortScreen: 16}
 
 
@@ -112,7 +113,7 @@ class Screens:
     def _without_bytes(self, k: int) -> int:
         """The bits of the cheapest screen that needs no copy of the rows."""
         gain = k * (self._score_cost[32] - self._score_cost[16]) - 10 - 0.3 * self._d
-        return 16 if self._has_integers and self._d <= _MOST_IN_SHORTS and self._n * gain > _WORTH_A_TRIAL else 32
+        return 16 if self._has_integers and self._d <= MOST_IN_SHORTS and self._n * gain > _WORTH_A_TRIAL else 32
 
     def _saving(self, bits: int, k: int) -> float:
         """The cycles that a screen saves on one score, against the next finer that would be used."""

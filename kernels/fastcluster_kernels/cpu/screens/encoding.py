@@ -8,14 +8,13 @@ from ..compiler import kernel
 from ..pool import claimed
 from ..rows import DenseRows
 from ..simd import allocate, at, minimum
-from .bytes import ByteScreen
-from .floats import FloatScreen
+from .choice import DenseScreen
 from .panel import CHUNK, Panel
 
 _BLOCK = 8 * CHUNK
 
 
-def encode_rows(rows: DenseRows, order: Array, screen: FloatScreen | ByteScreen) -> Panel:
+def encode_rows(rows: DenseRows, order: Array, screen: DenseScreen) -> Panel:
     """A panel of these rows, in this order."""
     panel, cost = screen.panel(len(order)), 4 * len(order) * rows.values.shape[1]
     pool.run(_fill_panel, pool.blocks(len(order), _BLOCK), cost, rows, order, screen, panel)
@@ -23,7 +22,7 @@ def encode_rows(rows: DenseRows, order: Array, screen: FloatScreen | ByteScreen)
 
 
 @kernel
-def _fill_panel(tickets: Array, rows: DenseRows, order: Array, screen: FloatScreen | ByteScreen, panel: Panel) -> None:
+def _fill_panel(tickets: Array, rows: DenseRows, order: Array, screen: DenseScreen, panel: Panel) -> None:
     row = allocate(np.float64, (1, rows.values.shape[1]))
     for block in claimed(tickets):
         for position in range(block * _BLOCK, minimum((block + 1) * _BLOCK, len(order))):
