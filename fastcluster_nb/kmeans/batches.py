@@ -49,7 +49,14 @@ def _locator(data: Dataset) -> Callable[[Array], Array]:
         return partial(_equal_shares, len(data))
     ends = data.per_row(attrgetter("weights"), np.float64).cumsum()
     ends /= ends[-1]
-    return lambda uniforms: ends.searchsorted(uniforms, side="right")
+    return partial(_unequal_shares, ends)
+
+
+def _unequal_shares(ends: Array, uniforms: Array) -> Array:
+    """Searches in ascending order follow one another's paths, which more than pays for the sorting."""
+    order, rows = np.argsort(uniforms), np.empty(len(uniforms), np.intp)
+    rows[order] = ends.searchsorted(uniforms[order], side="right")
+    return rows
 
 
 def _equal_shares(n: int, uniforms: Array) -> Array:

@@ -60,7 +60,7 @@ def test_a_screen_vouches_for_no_pair_beyond_the_radius(path, metric, dtype):
                 assert np.array_equal(found.has_weight(radius, least, None), counts >= least)
 
 
-@pytest.mark.parametrize("width", [1, 9, 64, 65])
+@pytest.mark.parametrize("width", [1, 9, 256, 257])
 def test_k_least_breaks_ties_by_column(width):
     matrix = np.random.default_rng(0).choice([0, 1, 2, np.inf], (21, width))
     for k in {1, width // 2 + 1, width}:

@@ -19,6 +19,7 @@ from .simd import (
     load_first,
     lowest_bit,
     mask_of,
+    maximum,
     minimum,
     on_stack,
     recast,
@@ -28,7 +29,8 @@ from .simd import (
 )
 
 _SAMPLE = 16
-_FEW = 64
+FEW = 256
+"""Rows of up to so many values are sorted by insertion."""
 
 
 @inline
@@ -104,8 +106,8 @@ def keep_least(keys: Array, ids: Array, length: int, k: int, scratch: Array) -> 
 def k_least(matrix: Array, k: int) -> tuple[Array, Array]:
     """The columns and values of the k least in each row of a float64 matrix, by value and then by column."""
     columns, values = np.empty((len(matrix), k), np.int64), np.empty((len(matrix), k))
-    if matrix.shape[1] <= _FEW:
-        cost = matrix.size * (4 + matrix.shape[1] / 4)
+    if matrix.shape[1] <= FEW:
+        cost = matrix.size * (2 + k)
         pool.run(_k_least_of_few, pool.blocks(len(matrix), 256), cost, read_only(matrix), columns, values)
     else:
         pool.run(_k_least, len(matrix), matrix.size + 300 * values.size, read_only(matrix), columns, values)
@@ -134,28 +136,28 @@ def _k_least(tickets: Array, matrix: Array, columns: Array, values: Array) -> No
 
 @kernel
 def _k_least_of_few(tickets: Array, matrix: Array, columns: Array, values: Array) -> None:
-    """A value's place is the number that precede it. Counting those takes no branch that could go astray."""
+    """Insertion sort, with a row in each lane: it takes no branch that could go astray."""
     (n, m), k = matrix.shape, values.shape[1]
-    lanes, places = on_stack(np.float64, _FEW, 8), on_stack(np.int64, 1, 8)
+    keys, ids, column = allocate(np.float64, (k, 8)), allocate(np.float64, (k, 8)), on_stack(np.float64, 1, 8)
     for block in claimed(tickets):
         for first in range(block * 256, minimum((block + 1) * 256, n), 8):
             count = minimum(8, n - first)
-            for lane in range(8):
-                for j in range(m):
-                    lanes[j, lane] = at(matrix, (first + minimum(lane, count - 1), j))
             for j in range(m):
-                own, before = load(lanes, 8 * j, 8), splat(0, 8)
-                for other in range(j):
-                    before += where(load(lanes, 8 * other, 8) <= own, splat(1, 8), 0)
-                for other in range(j + 1, m):
-                    before += where(load(lanes, 8 * other, 8) < own, splat(1, 8), 0)
-                store(places, 0, before)
-                wanted = bits(before < k) & ~(-1 << count)
-                while wanted:
-                    lane, wanted = lowest_bit(wanted), wanted & wanted - 1
-                    place = (first + lane) * k + at(places, lane)
-                    store(columns, place, splat(j, 1))
-                    store(values, place, load(lanes, 8 * j + lane, 1))
+                for lane in range(8):
+                    column[0, lane] = at(matrix, (first + minimum(lane, count - 1), j))
+                x, place = load(column, 0, 8), minimum(j, k - 1)
+                key, id = (x, splat(float(j), 8)) if j < k else (load(keys, 8 * place, 8), load(ids, 8 * place, 8))
+                key, id = minimum(x, key), where(x < key, j, id)
+                while place:
+                    before, its_id = load(keys, 8 * place - 8, 8), load(ids, 8 * place - 8, 8)
+                    store(keys, 8 * place, maximum(before, key))
+                    store(ids, 8 * place, where(x < before, its_id, id))
+                    key, id, place = minimum(x, before), where(x < before, j, its_id), place - 1
+                store(keys, 0, key)
+                store(ids, 0, id)
+            for lane in range(count):
+                for place in range(k):
+                    columns[first + lane, place], values[first + lane, place] = ids[place, lane], keys[place, lane]
 
 
 def kth_least(matrix: Array, k: int) -> Array:

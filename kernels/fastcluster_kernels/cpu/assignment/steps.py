@@ -13,6 +13,7 @@ from ..compiler import kernel
 from ..pool import claimed, run
 from ..rows import Centres, SparseRows, as_exact
 from ..totals import Sums, average, transfer
+from .by_tree import nearest_by_tree, tree_pays
 from .plan import plan_search, plan_vicinities, reconsidered, resumed, search_once
 from .search import Search, load_centres, reassign
 from .vicinity import Vicinities
@@ -28,7 +29,7 @@ def nearest(points: Points, centres: Array) -> Labels:
         labels, cost = np.empty(len(points), np.int32), len(points) * len(centres) * points.direct_cost
         run(_nearest_directly, len(labels), cost, points.rows, as_exact(points.rows, centres), labels)
         return labels
-    return search_once(points, centres)[0]
+    return nearest_by_tree(points, centres) if tree_pays(points, len(centres)) else search_once(points, centres)[0]
 
 
 @kernel

@@ -9,6 +9,7 @@ from ...arrays import Array
 from ...metrics import Metric
 from ..pairwise import least_distances, pairwise
 from ..points import Points
+from ..selection import FEW
 from ..slices import in_slices, in_threads
 from ..tile import DEPTH
 from .many_nearest import MOST_SORTED
@@ -16,14 +17,15 @@ from .many_nearest import MOST_SORTED
 Result = TypeVar("Result")
 
 _BLOCK = 1 << 19  # The distances that a thread takes at a time.
-_MANY_QUERIES = 2000
+_WORTH_COPYING = 40_000  # Values in the queries, and 16 more for each.
 
 
 def all_pairs_pay(points: Points, queries: Points, metric: Metric, k: int) -> bool:
     """A search measures each neighbour a few times over, one pair at a time, and first puts its queries in a tree."""
     is_plain, d = metric.name in ("euclidean", "sqeuclidean"), points.n_features
-    if len(queries) > max(4 * len(points), _MANY_QUERIES):
-        return is_plain and k * (200 + 4 * d) + 400 + 16 * d > _row_cost(points)
+    if len(queries) > 4 * len(points) and len(queries) * (16 + d) > _WORTH_COPYING:
+        selecting = 2 if len(points) > FEW else k
+        return is_plain and k * (200 + 4 * d) + 300 + 16 * d > len(points) * (3 + d / 5 + selecting)
     return is_plain and k > MOST_SORTED and k * (200 + 4 * d) > _row_cost(points)
 
 
