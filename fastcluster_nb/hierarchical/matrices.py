@@ -20,7 +20,7 @@ from fastcluster_kernels.hierarchies import (
 )
 from fastcluster_kernels.placement import to_host
 
-from ..memory import check_room
+from ..memory import check_room, free_bytes
 from ..progress import Report
 from .distances import Rows
 
@@ -36,7 +36,8 @@ def from_matrix(triangle: Triangle, method: str, report: Report, *, overwrite: b
     n = len(triangle.starts)
     if method == "single":
         return single_linkage(n, *prim(triangle))
-    if not overwrite and n >= _WORTH_FINDING_TWINS and (twins := find_twins(triangle)):
+    # The square among twins takes 2n² bytes at most. Without that room, the ways below find less or refuse.
+    if not overwrite and n >= _WORTH_FINDING_TWINS and 2 * n * n <= free_bytes() and (twins := find_twins(triangle)):
         return _from_twins(twins, method, report)
     if overwrite or n < 2 * _WORTH_LISTING:
         triangle = triangle if overwrite else triangle.duplicate()

@@ -1,6 +1,7 @@
 import json
 import tracemalloc
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -88,6 +89,13 @@ def test_twins_merge_first_and_leave_scipys_heights(method):
     Z, expected = linkage(D, method), hierarchy.linkage(D, method)
     assert_allclose(np.sort(Z[:, 2]), np.sort(expected[:, 2]), rtol=1e-9)
     assert_array_equal(Z[Z[:, 2] > 0, 3], expected[expected[:, 2] > 0, 3])
+
+
+def test_twins_get_no_matrix_that_cannot_fit(monkeypatch):
+    D = pdist(sample("duplicates", 2200, 2))
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=10**6))
+    with pytest.raises(MemoryError, match="preserve_input=False"):
+        linkage(D, "ward")
 
 
 @pytest.mark.parametrize("place", [0, 777, -1])
