@@ -48,7 +48,8 @@ def numbered(labels: Array, name: str) -> tuple[Array, Array]:
     if labels.dtype.kind not in "biuSU":
         return (classes := classes_of(labels, name)), np.searchsorted(classes, labels)
     distinct, places = named(labels)  # Without sorting them all.
-    return np.sort(distinct), np.argsort(np.argsort(distinct)).take(places)
+    classes, numbers = np.unique(distinct, return_inverse=True)
+    return classes, numbers.take(places)
 
 
 def encode(labels: Array, classes: Array, name: str) -> Array:

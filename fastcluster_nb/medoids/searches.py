@@ -42,7 +42,7 @@ def alternate(medoids: Medoids, max_iter: int, report: Report) -> tuple[int, boo
         labels[rows] = np.arange(len(rows))
         clusters = np.split(np.argsort(labels, kind="stable"), np.bincount(labels).cumsum())
         moved = labels != previous
-        for slot in np.flatnonzero(np.bincount(np.append(labels[moved], previous[moved]) + 1)[1:]):
+        for slot in np.setdiff1d([labels[moved], previous[moved]], -1):
             if len(members := clusters[slot]) == 1:
                 continue
             totals = medoids.totals(members)

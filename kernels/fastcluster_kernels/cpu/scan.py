@@ -16,7 +16,8 @@ _BLOCK = 1 << 15
 
 def extremes(values: Array) -> Extremes:
     # Without their sign, floats order as their bits do, and NaN comes last.
-    words, top = read_only(values.reshape(-1).view(f"i{values.itemsize}")), (1 << 8 * values.itemsize - 1) - 1
+    words = read_only(values.reshape(-1).view(f"i{values.itemsize}"))
+    top = np.iinfo(words.dtype).max
     lows, highs = zip(*pool.run(_extremes, pool.blocks(len(words), _BLOCK), words.nbytes / 8, words, top), strict=True)
     low, high = np.array([(min(lows) + 1) & top, max(highs)], words.dtype).view(values.dtype).tolist()
     return Extremes(low or np.inf, high)

@@ -71,7 +71,7 @@ class Components(NamedTuple):
 
 @kernel
 def _fill_panels(tickets: Array, factors: Array, panels: Array) -> None:
-    """The rows of a panel that lie wholly below the diagonal are never read, and stay blank."""
+    """The rows of a panel that lie wholly below the diagonal are never read, and are left unset."""
     d = factors.shape[1]
     for c in claimed(tickets):
         for panel in range(panels.shape[1]):
