@@ -156,9 +156,10 @@ def is_finite(problem: Problem, prototypes: Array, accuracy: Accuracy) -> None:
 
 def lvq_fit(case: Case) -> Workload:
     def agrees(problem: Problem, our: Array, theirs: Array, accuracy: Accuracy) -> None:
-        """Where pushes compound, R's prototypes overflow and ours stop. sklvq has its own rates, and can give NaN."""
+        """Where pushes compound, R's prototypes overflow and ours stop. sklvq has its own order and rates."""
         if case.variant == "glvq":
-            assert np.isnan(theirs).any() or lvq.score(problem, our) > lvq.score(problem, theirs) - 0.1
+            rival = problem.Y if np.isnan(theirs).any() else theirs  # Where sklvq gives NaN, the start stands in.
+            assert lvq.score(problem, our) > lvq.score(problem, rival) - 0.1
         elif np.abs(theirs).max() < 100 * np.abs(problem.X).max():
             lvq.agrees(problem, our, theirs, accuracy)
 
