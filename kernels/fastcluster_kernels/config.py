@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from numbers import Integral
 from typing import Any, Literal, TypeAlias
 
@@ -21,13 +22,16 @@ def _checked(backend: Any, n_threads: Any, source: str = "") -> dict[str, Any]:
     return {name: value for name, value in [("backend", backend), ("n_threads", n_threads)] if value is not None}
 
 
-def get_config() -> dict[str, Any]:
-    """The current `backend` and `n_threads`."""
-    backend = os.environ.get("FASTCLUSTER_NB_BACKEND") or "auto"
-    threads = os.environ.get("FASTCLUSTER_NB_THREADS") or "-1"
-    defaults = _checked(backend, None, " from FASTCLUSTER_NB_BACKEND") | _checked(
+@cache
+def _defaults(backend: str, threads: str) -> dict[str, Any]:
+    return _checked(backend, None, " from FASTCLUSTER_NB_BACKEND") | _checked(
         None, int(threads) if threads.removeprefix("-").isdecimal() else threads, " from FASTCLUSTER_NB_THREADS"
     )
+
+
+def get_config() -> dict[str, Any]:
+    """The current `backend` and `n_threads`."""
+    defaults = _defaults(os.getenv("FASTCLUSTER_NB_BACKEND") or "auto", os.getenv("FASTCLUSTER_NB_THREADS") or "-1")
     return defaults | _process | (_context.get() or {})
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from ..arrays import Array
 from . import pool
 from .compiler import inline, kernel
-from .pool import claimed
+from .pool import claimed, items_of
 from .simd import at, bits, load_first, lookup, maximum, minimum, store_first, swap_if, where
 
 
@@ -42,7 +42,7 @@ def joined(roots: Array, a: Array, b: Array) -> Array:
 @kernel
 def _unite_pairs(tickets: Array, parents: Array, a: Array, b: Array) -> None:
     for block in claimed(tickets):
-        for i in range(block * 4096, minimum((block + 1) * 4096, len(a))):
+        for i in items_of(block, 4096, len(a)):
             unite(parents, at(a, i), at(b, i))
 
 
@@ -57,7 +57,7 @@ def roots_of(parents: Array) -> Array:
 def _find_roots(tickets: Array, parents: Array, roots: Array) -> None:
     """Eight members climb together. Parents come before their children, so most paths have been cut short already."""
     for block in claimed(tickets):
-        for i in range(block * 4096, minimum((block + 1) * 4096, len(roots)), 8):
+        for i in items_of(block, 4096, len(roots), 8):
             found = load_first(parents, i, 8, len(roots) - i)
             while True:
                 above = where(found >= 0, lookup(parents, 0, maximum(found, 0)), found)

@@ -9,7 +9,7 @@ from . import host, pool
 from .compiler import inline, kernel
 from .formulas import Formula, Squares, formula_for
 from .points import Points
-from .pool import claimed
+from .pool import claimed, items_of
 from .rows import Centres, DenseRows, SparseRows, as_exact, factor_of, read_only
 from .simd import (
     allocate,
@@ -201,7 +201,7 @@ def _least(
     d, n, zero, lanes = centres.shape[1], len(labels), zeros(centres.dtype, TILE_BYTES), TILE_BYTES // centres.itemsize
     columns, found = allocate(centres.dtype, (d, lanes)), allocate(centres.dtype, (DEPTH, lanes))
     for block in claimed(tickets):
-        for i in range(block * size, minimum((block + 1) * size, n), lanes):
+        for i in items_of(block, size, n, lanes):
             _transpose(X, i, columns)
             best, runner_up, label = zero + np.inf, zero + np.inf, zero
             for c in range(0, k, DEPTH):
@@ -225,7 +225,7 @@ def _fill_sparse(tickets: Array, X: SparseRows, centres: Centres, lines: Array, 
                 c = minimum(j + lane, m - 1)
                 found[0, lane] = centres.squares[c, 0] + centres.squares[c, 1]
             centre_squares = load(found, 0, _LINE)
-            for i in range(block * 256, minimum((block + 1) * 256, n)):
+            for i in items_of(block, 256, n):
                 squares = centre_squares + X.squared_length(i)
                 store(found, 0, X.times(i, -2.0, lines[j // _LINE], 0, squares))
                 floor = (3 * (X.starts[i + 1] - X.starts[i]) + 4) * 2.0**-53 / 1e-12

@@ -14,12 +14,12 @@ from ..points import Extremes, Spread
 from . import mixtures, pool
 from .assignment import Assignment, nearest
 from .compiler import kernel
-from .pool import claimed
+from .pool import claimed, items_of
 from .rows import Centres, DenseRows, Rows, SparseRows, as_exact, factor_of, read_only
 from .scan import typical_magnitude, unit_rows
 from .screens import Screens
 from .seeding import Seeding
-from .simd import at, minimum
+from .simd import at
 from .totals import Totals
 
 _BLOCK = 1024
@@ -135,7 +135,7 @@ def _squared_distances(
     """Sum each block's by weight, and keep each row's unless `out` is empty."""
     for block in claimed(tickets):
         weighted = 0.0
-        for i in range(block * size, minimum((block + 1) * size, len(labels))):
+        for i in items_of(block, size, len(labels)):
             squared = rows.squared_distance(i, centres, at(labels, i))
             weighted += squared * factor_of(weights, i)
             if len(out):

@@ -7,7 +7,7 @@ from ..inputs import Csr
 from ..points import Extremes
 from . import pool
 from .compiler import kernel
-from .pool import claimed
+from .pool import claimed, items_of
 from .rows import DenseRows, Rows, read_only
 from .simd import allocate, at, greatest, least, load_first, maximum, minimum, splat, sqrt
 
@@ -28,7 +28,7 @@ def _extremes(tickets: Array, words: Array, top: int) -> tuple[int, int]:
     high = splat(words.dtype.type(0), 16)
     low = high + top
     for block in claimed(tickets):
-        for i in range(block * _BLOCK, minimum((block + 1) * _BLOCK, len(words)), 16):
+        for i in items_of(block, _BLOCK, len(words), 16):
             x = load_first(words, i, 16, len(words) - i)
             low, high = minimum(x - 1 & top, low), maximum(x & top, high)  # One less than zero is the top.
     return least(low), greatest(high)
@@ -52,7 +52,7 @@ def _has_repeats(tickets: Array, columns: Array, starts: Array, d: int) -> bool:
     for j in range(d):
         last_row[j] = -1
     for block in claimed(tickets):
-        for i in range(block * 1024, minimum((block + 1) * 1024, len(starts) - 1)):
+        for i in items_of(block, 1024, len(starts) - 1):
             for entry in range(starts[i], starts[i + 1]):
                 found |= at(last_row, at(columns, entry)) == i
                 last_row[at(columns, entry)] = i
@@ -87,6 +87,6 @@ def _rescaled(rows: Rows, n: int) -> Rows:
 @kernel
 def _inverse_lengths(tickets: Array, rows: Rows, factors: Array) -> None:
     for block in claimed(tickets):
-        for i in range(block * 256, minimum((block + 1) * 256, len(factors))):
+        for i in items_of(block, 256, len(factors)):
             squared = rows.squared_length(i)
             factors[i] = 1 / sqrt(squared) if squared > 0 else 0.0

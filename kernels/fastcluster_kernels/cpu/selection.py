@@ -5,7 +5,7 @@ import numpy as np
 from ..arrays import Array
 from . import pool
 from .compiler import inline, kernel
-from .pool import claimed
+from .pool import claimed, items_of
 from .queues import STEP, enqueue
 from .rows import read_only
 from .simd import (
@@ -140,7 +140,7 @@ def _k_least_of_few(tickets: Array, matrix: Array, columns: Array, values: Array
     (n, m), k = matrix.shape, values.shape[1]
     keys, ids, column = allocate(np.float64, (k, 8)), allocate(np.float64, (k, 8)), on_stack(np.float64, 1, 8)
     for block in claimed(tickets):
-        for first in range(block * 256, minimum((block + 1) * 256, n), 8):
+        for first in items_of(block, 256, n, 8):
             count = minimum(8, n - first)
             for j in range(m):
                 for lane in range(8):
@@ -185,7 +185,7 @@ def sort_runs(starts: Array, keys: Array, ids: Array) -> None:
 @kernel
 def _sort_runs(tickets: Array, starts: Array, keys: Array, ids: Array) -> None:
     for block in claimed(tickets):
-        for run in range(block * 256, minimum((block + 1) * 256, len(starts) - 1)):
+        for run in items_of(block, 256, len(starts) - 1):
             _sort_run(keys, ids, starts[run], starts[run + 1] - starts[run])
 
 

@@ -26,10 +26,10 @@ def in_threads(work: Callable[[Item], Result], items: Sequence[Item], cost: floa
     def take_turns(tickets: Array) -> None:
         with config_context(backend=backend, n_threads=1):
             for i in waiting:
-                if tickets[1]:
+                if tickets[pool.END]:
                     results[i] = work(items[i])
 
-    pool.run(take_turns, len(items), cost)
+    pool.run(take_turns, len(items), cost, in_order=True)
     return [results[i] for i in range(len(items))]
 
 

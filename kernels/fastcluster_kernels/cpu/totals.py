@@ -15,7 +15,8 @@ from ..arrays import Array, Labels
 from ..points import Means
 from . import pool
 from .compiler import inline, kernel
-from .pool import claimed, run
+from .crew import ALONE, seats_for, share
+from .pool import claimed, items_of
 from .queues import STEP, enqueue, pad
 from .rows import Rows, add_exactly, factor_of
 from .simd import (
@@ -77,11 +78,11 @@ class Totals:
     def sums_for(self, points: Points, n_moving: int) -> Sums:
         """The sums, set up for about this many of the rows to move."""
         (n_stripes, k), cost = self._sums.shape[:2], float(len(points) + 2 * n_moving * points.direct_cost)
-        shares = min(k, pool.blocks(pool.threads_for(cost), n_stripes))
+        shares = min(k, pool.blocks(seats_for(cost), n_stripes))
         return Sums(points.rows, points.given_weights, self._sums, shares, cost)
 
     def add(self, points: Points, labels: Labels, losses: Array) -> float:
-        transfer(self.sums_for(points, len(labels) // 2), np.zeros(len(labels), np.int32), labels)
+        transfer(ALONE, self.sums_for(points, len(labels) // 2), np.zeros(len(labels), np.int32), labels)
         return points.weighted_sum(losses)
 
     def clear(self) -> None:
@@ -94,7 +95,7 @@ class Totals:
 
     def means(self, previous: Array, *, on_sphere: bool) -> Means:
         centres = np.empty_like(previous)
-        return Means(centres, *average(self._sums, on_sphere, previous, centres, np.empty(len(centres))))
+        return Means(centres, *average(ALONE, self._sums, on_sphere, previous, centres, np.empty(len(centres))))
 
     def portable(self) -> Totals:
         return self._in_one_stripe(self._sums)
@@ -113,24 +114,26 @@ class Totals:
 
 
 @inline
-def transfer(sums: Sums, old: Array, new: Array) -> int:
+def transfer(crew: Array, sums: Sums, old: Array, new: Array) -> int:
     """Move the rows whose label has changed, count them, and bring `old` up to date.
 
     `old` counts clusters from 1, so that untouched zeros say that a row is in none.
     """
     n_moved = 0
-    for moved in run(_transfer, len(sums.values) * sums.shares, sums.cost, sums, old, new):
+    for moved in share(crew, _transfer, len(sums.values) * sums.shares, sums.cost, sums, old, new):
         n_moved += moved
     if sums.shares > 1:  # A stripe's only task does this itself.
-        run(_follow, (len(new) + _BLOCK - 1) // _BLOCK, len(new), old, new)
+        share(crew, _follow, (len(new) + _BLOCK - 1) // _BLOCK, len(new), old, new)
     return n_moved
 
 
 @inline
-def average(sums: Array, on_sphere: bool, previous: Array, centres: Array, shifts: Array) -> tuple[float, int]:
+def average(
+    crew: Array, sums: Array, on_sphere: bool, previous: Array, centres: Array, shifts: Array
+) -> tuple[float, int]:
     """Write the means to `centres`, and return (the summed squared shift, the number of empty clusters)."""
     n_empty = 0
-    for empty in run(_means, len(centres), 2 * sums.size, sums, on_sphere, previous, centres, shifts):
+    for empty in share(crew, _means, len(centres), 2 * sums.size, sums, on_sphere, previous, centres, shifts):
         n_empty += empty
     return _sum(shifts), n_empty
 
@@ -142,8 +145,8 @@ def _transfer(tickets: Array, work: Sums, old: Array, new: Array) -> int:
     n, (n_stripes, k), n_moved = len(new), sums.shape[:2], 0
     queue = allocate(np.uint32, (_BLOCK + 2 * WIDTH,))
     for task in claimed(tickets):
-        stripe, share = task // shares, task % shares
-        low, high, end = share * k // shares, (share + 1) * k // shares, (stripe + 1) * n // n_stripes
+        stripe, part = task // shares, task % shares
+        low, high, end = part * k // shares, (part + 1) * k // shares, (stripe + 1) * n // n_stripes
         own = sums[stripe]
         for begin in range(stripe * n // n_stripes, end, _BLOCK):
             length = 0
@@ -153,7 +156,7 @@ def _transfer(tickets: Array, work: Sums, old: Array, new: Array) -> int:
                     moved &= mask_of(~(-1 << end - i), STEP)
                 length = enqueue(queue, length, moved, i - begin)
             pad(queue, length)
-            n_moved += length * (share == 0)
+            n_moved += length * (part == 0)
             for entry in range(length):
                 i = begin + at(queue, entry)
                 rows.expect(begin + at(queue, entry + 8))
@@ -233,7 +236,7 @@ def _merge_stripes(sums: Array, out: Array) -> None:
 @kernel
 def _follow(tickets: Array, old: Array, new: Array) -> None:
     for block in claimed(tickets):
-        for i in range(block * _BLOCK, minimum((block + 1) * _BLOCK, len(new)), STEP):
+        for i in items_of(block, _BLOCK, len(new), STEP):
             store_first(old, i, load_first(new, i, STEP, len(new) - i) + 1, len(new) - i)
 
 

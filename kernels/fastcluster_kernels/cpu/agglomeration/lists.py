@@ -11,7 +11,7 @@ import numpy as np
 from ...arrays import Array
 from .. import pool
 from ..compiler import inline, kernel
-from ..pool import claimed
+from ..pool import claimed, items_of
 from ..simd import allocate, at, maximum, minimum
 from .clusters import UNKNOWN, is_better
 from .journal import Journal
@@ -84,7 +84,7 @@ def _find_partners(tickets: Array, state: _State, asked: Array) -> None:
     for b in range(n):
         tallies[b, 0] = 0
     for block in claimed(tickets):
-        for task in range(block * _BLOCK, minimum((block + 1) * _BLOCK, len(asked))):
+        for task in items_of(block, _BLOCK, len(asked)):
             a = row = at(asked, task)
             n_met, floor, least_last = 0, 0.0, np.inf
             for _ in range(at(state.counts, a)):

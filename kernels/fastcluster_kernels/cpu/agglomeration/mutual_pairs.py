@@ -12,7 +12,7 @@ from ...arrays import Array
 from .. import pool
 from ..compiler import kernel
 from ..disjoint_sets import find
-from ..pool import claimed
+from ..pool import claimed, items_of
 from ..simd import allocate, at, minimum
 from .clusters import UNKNOWN, Clusters, is_better
 from .journal import Journal
@@ -68,7 +68,7 @@ def _reconsider(tickets: Array, clusters: Clusters, shortlists: Array, unions: _
     for b in range(len(met_by)):
         met_by[b] = UNKNOWN
     for block in claimed(tickets):
-        for task in range(block * _BLOCK, minimum((block + 1) * _BLOCK, len(asked))):
+        for task in items_of(block, _BLOCK, len(asked)):
             a = part = at(asked, task)
             partner, best, met_by[a] = UNKNOWN, at(unions.floors, a), a
             while True:

@@ -5,7 +5,7 @@ import numpy as np
 from ...arrays import Array
 from .. import pool
 from ..compiler import kernel
-from ..pool import claimed
+from ..pool import claimed, items_of
 from ..selection import sift, sort_heap
 from ..simd import at, bits, fma, load, load_first, lowest_bit, maximum, minimum, recast, splat, store
 from .triangle import Groups, Triangle
@@ -84,7 +84,7 @@ def _fold_over(tickets: Array, farthest: bool, square: Array) -> None:
     m = len(square)
     for stripe in claimed(tickets):
         for left in range(stripe * _SIDE, m, _SIDE):
-            for a in range(stripe * _SIDE, minimum((stripe + 1) * _SIDE, m)):
+            for a in items_of(stripe, _SIDE, m):
                 for b in range(maximum(left, a + 1), minimum(left + _SIDE, m)):
                     x, y = at(square, (a, b)), at(square, (b, a))
                     square[a, b] = maximum(x, y) if farthest else x + y

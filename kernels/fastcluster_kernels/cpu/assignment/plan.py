@@ -8,6 +8,7 @@ import numpy as np
 
 from ...arrays import Array, Labels
 from .. import pool
+from ..crew import seats_for
 from ..queues import STEP
 from ..rows import Centres, DenseRows
 from ..screens import ByteScreen
@@ -58,7 +59,7 @@ def plan_search(
 
     row_cost = n_groups * gather + k * score
     n_blocks = pool.blocks(n, min(_BLOCK_ROWS, max(_ROW_STEP, int(_BLOCK_CYCLES / row_cost))))
-    n_rows = _round_up(pool.blocks(n, _round_up(n_blocks, pool.threads_for(n * row_cost))), _ROW_STEP)
+    n_rows = _round_up(pool.blocks(n, _round_up(n_blocks, seats_for(n * row_cost))), _ROW_STEP)
     labels = np.empty((pool.blocks(n, n_rows), n_rows), np.int32)
     bounds = np.empty((len(labels) if passes > 1 else 0, n_groups + 1, n_rows + SPARE), np.float32)
     search = Search(points.rows, n, screen, screen.panel(k), groups, np.empty(k + n_groups, np.float32), bounds, labels)

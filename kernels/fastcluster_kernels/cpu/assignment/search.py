@@ -6,7 +6,7 @@ import numpy as np
 
 from ...arrays import Array
 from ..compiler import inline, kernel
-from ..pool import claimed
+from ..pool import claimed, items_of
 from ..queues import Batch
 from ..rows import Centres, Rows
 from ..screens import Screen
@@ -41,7 +41,7 @@ def load_centres(tickets: Array, search: Search, centres: Centres, previous: Arr
     (k, d), groups, shifts = previous.shape, search.groups, search.shifts
     for g in claimed(tickets):
         shifts[k + g] = 0
-        for slot in range(g * groups.size, minimum((g + 1) * groups.size, k)):
+        for slot in items_of(g, groups.size, k):
             c, squares = at(groups.order, slot), splat(0.0, 16)
             search.rows.square_up(centres, c)
             search.screen.encode(centres.values, c, search.panel, slot)

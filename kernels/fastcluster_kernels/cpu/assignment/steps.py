@@ -8,8 +8,8 @@ import numpy as np
 
 from ...arrays import Array, Labels
 from ...points import Means, Steps
-from .. import pool
 from ..compiler import kernel
+from ..crew import ALONE, BRIEF_STEPS, is_brief, lead, share
 from ..pool import claimed, run
 from ..rows import Centres, SparseRows, as_exact
 from ..totals import Sums, average, transfer
@@ -56,7 +56,8 @@ class Assignment:
     def __init__(self, points: Points, centres: Array, passes: int, room: int | None) -> None:
         self._points, (self._search, self._cost) = points, plan_search(points, centres, passes, room=room)
         self._first_centres, self._n_scores = centres, len(points) * len(centres)
-        self._brief = pool.is_brief(self._cost + 4 * centres.size)
+        self._step_cost = self._cost + 4 * centres.size
+        self._brief = is_brief(self._step_cost)
         self._vicinities: Vicinities | None = None
         self._rows_stay = room is None and passes > 1
         self._previous: Array | None = None
@@ -69,16 +70,15 @@ class Assignment:
 
     def advance(self, centres: Array, *, at_most: int = 1, tolerance: float = 0.0) -> Steps:
         points, k, afresh = self._points, len(centres), self._previous is None
-        step = _step if self._brief else _step.__wrapped__  # type: ignore[attr-defined]
-        at_most = min(at_most, pool.BRIEF_STEPS) if self._brief and not points.outruns_sums else 1
+        at_most = min(at_most, BRIEF_STEPS) if self._brief and not points.outruns_sums else 1
         self._prepare_sums()
         if self._rows_stay:
             self._search = self._search._replace(screen=points.screens.for_many_passes(self._search.screen))
         room = _Room(np.empty((min(at_most, 2), *centres.shape)), np.empty((k, 2)), np.empty(k))
         previous = centres if self._previous is None else self._previous
         sums = self.totals.sums_for(points, self._n_moved)
-        count, shift, n_empty, self._n_moved, counts = step(
-            self._search, self._cost, self._vicinities, centres, previous, afresh,
+        count, shift, n_empty, self._n_moved, counts = lead(
+            _step, self._step_cost, at_most, self._search, self._cost, self._vicinities, centres, previous, afresh,
             sums, self._followed, self.labels, points.spherical, room, at_most, float(tolerance),
         )  # fmt: skip
         self._previous = centres if count == 1 else room.means[count % 2]
@@ -90,7 +90,7 @@ class Assignment:
     def move(self, indices: Array, labels: Array) -> None:
         self.labels[indices] = labels
         self._prepare_sums()
-        transfer(self.totals.sums_for(self._points, len(indices)), self._followed, self.labels)
+        transfer(ALONE, self.totals.sums_for(self._points, len(indices)), self._followed, self.labels)
         if len(self._search.bounds):
             block, row = np.divmod(indices, self._search.labels.shape[1])
             self._search.bounds[block, :-1, row], self._search.bounds[block, -1, row] = 0, np.inf
@@ -126,19 +126,20 @@ class Assignment:
 
 @kernel
 def _step(
-    search: Search, cost: float, vicinities: Vicinities | None, centres: Array, previous: Array, afresh: bool,
-    sums: Sums, followed: Array, labels: Array, on_sphere: bool, room: _Room, at_most: int, tolerance: float,
+    crew: Array, search: Search, cost: float, vicinities: Vicinities | None, centres: Array, previous: Array,
+    afresh: bool, sums: Sums, followed: Array, labels: Array, on_sphere: bool, room: _Room, at_most: int,
+    tolerance: float,
 ) -> tuple[int, float, int, int, Any]:  # fmt: skip
     count = 0
     while True:
         exact, means = Centres(centres, room.squares), room.means[count % 2]
-        run(load_centres, search.bounds.shape[1] - 1, 3 * centres.size, search, exact, previous)
+        share(crew, load_centres, search.bounds.shape[1] - 1, 3 * centres.size, search, exact, previous)
         rest = search
         if vicinities is not None:  # Only ever in Python.
             rest = vicinities.settle(search, centres)
-        counts = run(reassign, len(search.labels), cost, rest, exact, afresh and count == 0)
-        n_moved = transfer(sums, followed, labels)
-        shift, n_empty = average(sums.values, on_sphere, centres, means, room.shifts)
+        counts = share(crew, reassign, len(search.labels), cost, rest, exact, afresh and count == 0)
+        n_moved = transfer(crew, sums, followed, labels)
+        shift, n_empty = average(crew, sums.values, on_sphere, centres, means, room.shifts)
         count, previous, centres = count + 1, centres, means
         if count == at_most or n_empty or shift <= tolerance:
             return count, shift, n_empty, n_moved, counts

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...arrays import Array, Labels
 from ..compiler import inline, kernel
-from ..pool import claimed
+from ..pool import claimed, items_of
 from ..simd import allocate, at, convert, load, load_first, minimum, on_stack, recast, splat, store
 from .codes import STRIP, Codes, code_at
 
@@ -39,7 +39,7 @@ def count(
     for task in claimed(tickets):
         block, j = task // len(columns), task % len(columns)
         table = recast(counts[block, offsets[j] : offsets[j + 1]], np.float64)
-        for i in range(block * size, minimum((block + 1) * size, n), STRIP):
+        for i in items_of(block, size, n, STRIP):
             _unpack(codes, columns[j], i, cells)
             for lane in range(0, minimum(STRIP, n - i), _PIECE):
                 store(cells, lane, load(cells, lane, _PIECE) * k + load_first(labels, i + lane, _PIECE, n - i - lane))
@@ -65,7 +65,7 @@ def add_counts(tickets: Array, codes: Codes, columns: Array, offsets: Array, cou
     for block in claimed(tickets):
         for j in range(len(columns)):
             offset = offsets[j]
-            for i in range(block * BLOCK, minimum((block + 1) * BLOCK, n), STRIP):
+            for i in items_of(block, BLOCK, n, STRIP):
                 _unpack(codes, columns[j], i, strip)
                 for lane in range(minimum(STRIP, n - i)):
                     sums[np.uint64(i + lane)] += at(counts, offset + at(strip, lane))
@@ -112,7 +112,7 @@ def sum_numbers(
         block, j = task // (m + 1), task % (m + 1)
         for c in range(len(sums)):
             sums[c] = 0
-        for i in range(block * size, minimum((block + 1) * size, n)):
+        for i in items_of(block, size, n):
             c = at(labels, i)
             sums[np.uint64(c)] += at(weights, i) * (at(numbers, (j, i)) - at(origins, (j, c)) if j < m else 1.0)
         for c in range(len(sums)):

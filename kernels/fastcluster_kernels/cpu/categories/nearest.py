@@ -9,7 +9,7 @@ import numpy as np
 
 from ...arrays import Array, Labels
 from ..compiler import inline, kernel
-from ..pool import claimed
+from ..pool import claimed, items_of
 from ..simd import (
     Vector,
     allocate,
@@ -135,7 +135,7 @@ def assign(
     n, n_moved, found = len(labels), 0, allocate(np.float64, (2 + len(rows.numbers), STRIP))
     for block in claimed(tickets):
         cost = splat(0.0, _PIECE)
-        for i in range(block * size, minimum((block + 1) * size, n), _PIECE):
+        for i in items_of(block, size, n, _PIECE):
             lane, left = i % STRIP, minimum(n - i, _PIECE)
             if lane == 0:
                 _search(rows, i, prototypes, found)
@@ -155,7 +155,7 @@ def approach(
     n, found = len(scores), allocate(np.float64, (2 + len(rows.numbers), STRIP))
     for block in claimed(tickets):
         peaks = sums = splat(0.0, _PIECE)
-        for i in range(block * size, minimum((block + 1) * size, n), _PIECE):
+        for i in items_of(block, size, n, _PIECE):
             lane = i % STRIP
             if lane == 0:
                 _search(rows, i, prototypes, found)

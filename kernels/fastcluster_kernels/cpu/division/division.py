@@ -67,7 +67,8 @@ class Division:
         """Divide small clusters down to single points."""
         sizes = self.splits.ends[begins] - begins
         cost = 2 * self._job.pair_cost * float(np.square(sizes).sum())
-        pool.run(_finish, len(begins), cost, self._job, begins[np.argsort(-sizes)], _width(int(sizes.max(initial=0))))
+        width = _width(int(sizes.max(initial=0)))
+        pool.run(_finish, len(begins), cost, self._job, begins[np.argsort(-sizes)], width, in_order=True)
 
 
 def _width(size: int) -> int:

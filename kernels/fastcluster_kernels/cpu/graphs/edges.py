@@ -8,7 +8,7 @@ from ...arrays import Array
 from ...config import config_context
 from .. import pool
 from ..compiler import inline, kernel
-from ..pool import claimed
+from ..pool import claimed, items_of
 from ..simd import allocate, at, fma, load, load_first, minimum, splat, store, total
 from .blocks import STRIP, combine
 from .groups import Groups
@@ -89,7 +89,7 @@ def _sparse_product(
 ) -> None:
     n, width = x.shape
     for task in claimed(tickets):
-        for i in range(task * _TASK_ROWS, minimum((task + 1) * _TASK_ROWS, n)):
+        for i in items_of(task, _TASK_ROWS, n):
             for j in range(0, width, 2 * STRIP):  # Two strips at a time, or the last one twice.
                 k, left, right = minimum(j + STRIP, width - STRIP), splat(0.0, STRIP), splat(0.0, STRIP)
                 for edge in range(edges.first_edge(i), edges.first_edge(i + 1)):

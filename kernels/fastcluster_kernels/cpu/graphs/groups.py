@@ -8,8 +8,8 @@ from ...arrays import Array
 from .. import pool
 from ..compiler import kernel
 from ..counting_sort import sorted_by_label
-from ..pool import claimed
-from ..simd import at, fma, load, minimum, splat, store
+from ..pool import claimed, items_of
+from ..simd import at, fma, load, splat, store
 from .blocks import STRIP
 
 _TASK_ROWS = 256
@@ -45,7 +45,7 @@ class Groups(NamedTuple):
 @kernel
 def _sum(tickets: Array, groups: Groups, block: Array, out: Array) -> None:
     for task in claimed(tickets):
-        for g in range(task * _TASK_ROWS, minimum((task + 1) * _TASK_ROWS, len(out))):
+        for g in items_of(task, _TASK_ROWS, len(out)):
             for j in range(0, out.shape[1], STRIP):
                 sums = splat(0.0, STRIP)
                 for place in range(at(groups.starts, g), at(groups.starts, g + 1)):
@@ -56,6 +56,6 @@ def _sum(tickets: Array, groups: Groups, block: Array, out: Array) -> None:
 @kernel
 def _add(tickets: Array, labels: Array, block: Array, factor: float, out: Array) -> None:
     for task in claimed(tickets):
-        for i in range(task * _TASK_ROWS, minimum((task + 1) * _TASK_ROWS, len(out))):
+        for i in items_of(task, _TASK_ROWS, len(out)):
             for j in range(0, out.shape[1], STRIP):
                 store(out, (i, j), fma(load(block, (at(labels, i), j), STRIP), factor, load(out, (i, j), STRIP)))

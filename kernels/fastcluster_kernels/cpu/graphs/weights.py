@@ -5,7 +5,7 @@ import numpy as np
 from ...arrays import Array
 from .. import pool
 from ..compiler import kernel
-from ..pool import claimed
+from ..pool import claimed, items_of
 from ..simd import at, load_first, maximum, minimum, store_first, where
 from ..simd.functions import exponential
 
@@ -38,7 +38,7 @@ def _symmetrise(tickets: Array, matrix: Array, unit: float, out: Array) -> float
     n, most = len(out), 0.0
     for block in claimed(tickets):
         for left in range(0, n, _SIDE):
-            for i in range(block * _SIDE, minimum((block + 1) * _SIDE, n)):
+            for i in items_of(block, _SIDE, n):
                 for j in range(left, minimum(left + _SIDE, n)):
                     there, back = at(matrix, (i, j)) / unit, at(matrix, (j, i)) / unit
                     out[i, j], most = (there + back) / 2, maximum(most, abs(there - back))

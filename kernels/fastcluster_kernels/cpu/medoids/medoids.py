@@ -10,6 +10,7 @@ from ... import swaps
 from ...arrays import Array
 from ...metrics import Metric
 from .. import host, pool
+from ..crew import is_brief
 from ..formulas import Squares, formula_for
 from ..pairwise import operand, pair_cost
 from ..rows import read_only
@@ -67,7 +68,7 @@ class Medoids(swaps.Medoids):
 
     def swap_eagerly(self, candidates: Array) -> int | None:
         """While swaps come thick and fast, the Python between them would cost more than they do."""
-        if isinstance(self._exact, Stored) and pool.is_brief(self.shortest_call * len(self) * self._exact_cost):
+        if isinstance(self._exact, Stored) and is_brief(self.shortest_call * len(self) * self._exact_cost):
             room = np.empty(STORED_LANES), np.empty(STORED_LANES, np.int32)
             job = Scoring(self._everyone, candidates.astype(np.uint32), self._count, *room)
             last = swap_in_turn(self._exact, self._service, self._slots[: self._count], job, self.shortest_call)
@@ -104,7 +105,8 @@ class Medoids(swaps.Medoids):
         # Several vectors share each chunk of points, unless that would keep threads, or Ctrl-C, waiting.
         most = min(m / (8 * pool.threads_for(m * cost)) / (4 if eager else 1), 3e8 / cost)
         size = lanes * max(1, min(8, int(most / lanes)))
-        pool.run(score, pool.blocks(m, size), m * cost, *sources, service, job, size, self._width, float(bar), eager)
+        operands = *sources, service, job, size, self._width, float(bar), eager
+        pool.run(score, pool.blocks(m, size), m * cost, *operands, in_order=eager)
         return job.changes, job.slots
 
     def _serve(self, slot: int) -> None:

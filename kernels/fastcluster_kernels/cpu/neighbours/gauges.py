@@ -14,7 +14,7 @@ from ...metrics import Metric
 from .. import pool
 from ..compiler import inline, kernel
 from ..formulas import Chebyshev, Hamming, Manhattan, Minkowski, formula_for
-from ..pool import claimed
+from ..pool import claimed, items_of
 from ..simd import (
     Vector,
     absolute,
@@ -169,5 +169,5 @@ def to_distances(gauge: Gauge, ranks: Array) -> Array:
 @kernel
 def _to_distances(tickets: Array, gauge: Gauge, ranks: Array) -> None:
     for block in claimed(tickets):
-        for i in range(block * 4096, minimum((block + 1) * 4096, len(ranks)), 8):
+        for i in items_of(block, 4096, len(ranks), 8):
             store_first(ranks, i, gauge.distance(load_first(ranks, i, 8, len(ranks) - i)), len(ranks) - i)

@@ -13,11 +13,11 @@ from ...arrays import Array
 from ...metrics import Metric
 from .. import host, pool
 from ..compiler import inline, kernel
-from ..pool import claimed
+from ..pool import claimed, items_of
 from ..rows import DenseRows, factor_of
 from ..screens import ByteScreen, DenseScreen, FloatScreen, ShortScreen, encode_rows, scale_for
 from ..screens.choice import MOST_IN_SHORTS
-from ..simd import at, fma, load, minimum, on_stack, splat, store
+from ..simd import at, fma, load, on_stack, splat, store
 from ..simd.bytewise import PAIRED
 from ..slices import counting, each_slice
 from .gauges import gauge_for
@@ -157,7 +157,7 @@ def _fewest_bits(points: Points, tree: Tree, n_queries: int) -> int:
 @kernel
 def _fill_columns(tickets: Array, rows: DenseRows, order: Array, origin: Array, basis: Array, columns: Array) -> None:
     for block in claimed(tickets):
-        for position in range(block * _BLOCK, minimum((block + 1) * _BLOCK, len(order))):
+        for position in items_of(block, _BLOCK, len(order)):
             place_row(rows, at(order, position), origin, basis, columns, position)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from ...arrays import Array
 from .. import pool
 from ..compiler import inline, kernel
-from ..pool import claimed
+from ..pool import claimed, items_of
 from ..simd import Vector, at, bits, load, lookup, maximum, minimum, scatter, splat, store, where
 from .spaces import Packet, Space, Tags
 from .walk import FAR, note, per_query, set_note, walk
@@ -105,7 +105,7 @@ def _share_floors(tickets: Array, space: Space, search: LightestEdge, roots: Arr
     """Unless a scout's core sets its floor, no edge out of a point is lighter than that floor less the way to it."""
     columns, floors = space.tree.columns, search.offers.floors
     for block in claimed(tickets):
-        for party in range(block * 256, minimum((block + 1) * 256, len(asked) // _PARTY)):
+        for party in items_of(block, 256, len(asked) // _PARTY):
             scout = at(asked, party * _PARTY + _PARTY // 2)
             floor = at(floors, scout) * (1 - 2.0**-20)
             for first in range(0, _PARTY if floor > at(search.cores, scout) else 0, 4):

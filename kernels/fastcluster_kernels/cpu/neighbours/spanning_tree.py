@@ -14,7 +14,7 @@ from ...arrays import Array
 from .. import pool
 from ..compiler import inline, kernel
 from ..disjoint_sets import find
-from ..pool import claimed
+from ..pool import claimed, items_of
 from ..selection import precedes
 from ..simd import at, lowest_bit, maximum, minimum, swap_if
 from ..slices import counting, filled, in_slices
@@ -122,7 +122,7 @@ def spanning_tree(space: Space, min_samples: int, alpha: float) -> tuple[Array, 
 def _set_floors(tickets: Array, lists: _Lists, cores: Array, alpha: float, floors: Array) -> None:
     """A duplicate leaves the search to its first row."""
     for block in claimed(tickets):
-        for p in range(block * _BLOCK, minimum((block + 1) * _BLOCK, len(floors))):
+        for p in items_of(block, _BLOCK, len(floors)):
             floor = maximum(at(cores, p), at(lists.distances, (p, lists.distances.shape[1] - 1)) / alpha)
             floors[p] = floor if at(lists.ids, (p, 0)) & POSITION == p else np.inf
 
@@ -130,7 +130,7 @@ def _set_floors(tickets: Array, lists: _Lists, cores: Array, alpha: float, floor
 @kernel
 def _offer_from_lists(tickets: Array, lists: _Lists, cores: Array, alpha: float, roots: Array, offers: Offers) -> None:
     for block in claimed(tickets):
-        for p in range(block * _BLOCK, minimum((block + 1) * _BLOCK, len(roots))):
+        for p in items_of(block, _BLOCK, len(roots)):
             target, root = at(offers.targets, p), at(roots, p)
             if target == LIST_USED_UP:
                 continue
@@ -158,7 +158,7 @@ def _put_forward(p: int, root: int, offers: Offers) -> None:
 @kernel
 def _put_all_forward(tickets: Array, positions: Array, roots: Array, offers: Offers) -> None:
     for block in claimed(tickets):
-        for i in range(block * _BLOCK, minimum((block + 1) * _BLOCK, len(positions))):
+        for i in items_of(block, _BLOCK, len(positions)):
             _put_forward(at(positions, i), at(roots, at(positions, i)), offers)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from ...arrays import Array
 from .. import pool
 from ..compiler import inline, kernel
-from ..pool import claimed
+from ..pool import claimed, items_of
 from ..rows import factor_of
 from ..simd import (
     Vector,
@@ -172,7 +172,7 @@ class Collect(NamedTuple):
 def copy_lists(tickets: Array, source: Collect, target: Collect) -> None:
     """Copy the lists that fitted in `source`."""
     for block in claimed(tickets):
-        for row in range(block * 256, minimum((block + 1) * 256, len(source.counts))):
+        for row in items_of(block, 256, len(source.counts)):
             start, place, count = source.starts[row], target.starts[row], source.counts[row]
             for entry in range(count if start + count <= source.starts[row + 1] else 0):
                 target.rows[place + entry] = at(source.rows, start + entry)

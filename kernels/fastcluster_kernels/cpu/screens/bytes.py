@@ -18,7 +18,7 @@ import numpy as np
 from ...arrays import Array
 from .. import pool
 from ..compiler import inline, kernel
-from ..pool import claimed
+from ..pool import claimed, items_of
 from ..queues import Batch
 from ..rows import DenseRows, factor_of, prefetch_row
 from ..simd import (
@@ -154,7 +154,7 @@ class ByteScreen(NamedTuple):
         # A point's bytes count from LIMIT, which adds LIMIT × the sum of the centre's codes to a product.
         for span in range(panel.offsets.shape[1]):
             sums = splat(np.int32(0), 4)
-            for word in range(span * SPAN, minimum((span + 1) * SPAN, self.words)):
+            for word in items_of(span, SPAN, self.words):
                 sums += convert(reinterpret(load(panel.codes, (run, word, lane), 1), np.int8), np.int32)
             both, low = LIMIT * total(sums), LIMIT * total(where(load(_LOW_HALF, 0, 4) > 0, sums, 0))
             panel.offsets[slot, span] = low & 0xFFFF | (both - low) << 16 if PAIRED else both
@@ -214,7 +214,7 @@ class ByteScreen(NamedTuple):
 def _encode_rows(tickets: Array, rows: DenseRows, screen: ByteScreen) -> None:
     codes, terms = screen.codes, on_stack(np.float32, 1, _KEPT_TERMS)
     for block in claimed(tickets):
-        for i in range(block * _BLOCK, minimum((block + 1) * _BLOCK, len(codes))):
+        for i in items_of(block, _BLOCK, len(codes)):
             found = screen.quantise(rows.values, i, factor_of(rows.factors, i), LIMIT, codes, i, 0)
             terms[0, SQUARE], terms[0, LENGTH], terms[0, UNIT], terms[0, TILT] = found
             store(codes, (i, screen.words, 0), reinterpret(load(terms, 0, _KEPT_TERMS), np.int32))

@@ -5,9 +5,9 @@ import numpy as np
 from ...arrays import Array
 from .. import pool
 from ..compiler import kernel
-from ..pool import claimed
+from ..pool import claimed, items_of
 from ..rows import DenseRows
-from ..simd import allocate, at, minimum
+from ..simd import allocate, at
 from .choice import DenseScreen
 from .panel import CHUNK, Panel
 
@@ -25,6 +25,6 @@ def encode_rows(rows: DenseRows, order: Array, screen: DenseScreen) -> Panel:
 def _fill_panel(tickets: Array, rows: DenseRows, order: Array, screen: DenseScreen, panel: Panel) -> None:
     row = allocate(np.float64, (1, rows.values.shape[1]))
     for block in claimed(tickets):
-        for position in range(block * _BLOCK, minimum((block + 1) * _BLOCK, len(order))):
+        for position in items_of(block, _BLOCK, len(order)):
             rows.copy_to(at(order, position), row, 0)
             screen.encode(row, 0, panel, position)

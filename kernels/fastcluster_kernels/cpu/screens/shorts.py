@@ -11,7 +11,7 @@ import numpy as np
 from ...arrays import Array
 from .. import pool
 from ..compiler import inline, kernel
-from ..pool import claimed
+from ..pool import claimed, items_of
 from ..queues import Batch
 from ..rows import prefetch_row
 from ..simd import (
@@ -155,7 +155,7 @@ def _encode_rows(tickets: Array, screen: ShortScreen, codes: Array, lengths: Arr
     tile, queue = tile_in(allocate(np.float32, (TILE_LINES + screen.height(), WIDTH))), allocate(np.uint32, (WIDTH,))
     rows = allocate(np.float32, (WIDTH, screen.height()))
     for block in claimed(tickets):
-        for i in range(block * _BLOCK, minimum((block + 1) * _BLOCK, n), WIDTH):
+        for i in items_of(block, _BLOCK, n, WIDTH):
             count = minimum(WIDTH, n - i)
             for lane in range(WIDTH):
                 queue[lane] = minimum(lane, count - 1)

@@ -10,7 +10,7 @@ import numpy as np
 from ...arrays import Array
 from .. import pool
 from ..compiler import kernel
-from ..pool import claimed
+from ..pool import claimed, items_of
 from ..queues import STEP, Batch, enqueue, pad
 from ..rows import Centres, Rows
 from ..screens import Screen
@@ -92,7 +92,7 @@ def draw(rows: Rows, cover: Cover, uniforms: Array, trials: Trials) -> None:
             if mass[b] > 0 and target >= 0:
                 block, rest = b, target
                 target -= mass[b]
-        for i in range(block * cover.block_size, minimum((block + 1) * cover.block_size, len(cover.closest))):
+        for i in items_of(block, cover.block_size, len(cover.closest)):
             chance = at(cover.weights, i) * (1.0 if by_weight else at(cover.closest, i))
             row = i if chance > 0 else row
             rest -= chance

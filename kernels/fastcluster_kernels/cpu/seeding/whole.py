@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...arrays import Array
-from .. import pool
 from ..compiler import kernel
-from ..pool import run
+from ..crew import BRIEF_STEPS, is_brief, lead, share
 from ..rows import Rows
 from ..screens import Screen
 from .passes import Cover, Trials, accept, cover_of, draw, encode, find_safe_radii, measure, trials_for
@@ -29,10 +28,12 @@ class Seeding:
         self.chosen = self._chosen[:0]
 
     def extend(self, uniforms: Array) -> None:
-        points, screen, brief = self._points, self._screen, pool.is_brief(self._cost)
-        extend = _extend if brief else _extend.__wrapped__  # type: ignore[attr-defined]
-        uniforms, done = uniforms[: pool.BRIEF_STEPS if brief else 1], len(self.chosen)
-        counts = extend(
+        points, screen = self._points, self._screen
+        uniforms, done = uniforms[: BRIEF_STEPS if is_brief(self._cost) else 1], len(self.chosen)
+        counts = lead(
+            _extend,
+            self._cost,
+            len(uniforms),
             points.rows,
             screen,
             self._cover,
@@ -52,6 +53,7 @@ class Seeding:
 
 @kernel
 def _extend(
+    crew: Array,
     rows: Rows,
     screen: Screen,
     cover: Cover,
@@ -70,9 +72,9 @@ def _extend(
         # Measuring the trials against the centres lets rows be skipped, which pays while centres are few.
         n_landmarks = number if 64 * number < n else 0
         find_safe_radii(rows, chosen[:n_landmarks], trials.centres, safe)
-        counts = run(measure, n_blocks if number else 0, cost, rows, screen, trials, safe[:n_landmarks], cover)
+        counts = share(crew, measure, n_blocks if number else 0, cost, rows, screen, trials, safe[:n_landmarks], cover)
         best = _best(trials.gains)
-        run(accept, n_blocks, n * (2 + direct_cost / (number + 1)), rows, trials.centres, best, number, cover)
+        share(crew, accept, n_blocks, n * (2 + direct_cost / (number + 1)), rows, trials.centres, best, number, cover)
         chosen[number] = trials.rows[best]
     return counts
 

@@ -8,7 +8,7 @@ from ...arrays import Array
 from .. import pool
 from ..compiler import inline, kernel
 from ..disjoint_sets import find
-from ..pool import claimed
+from ..pool import claimed, items_of
 from ..queues import STEP, enqueue
 from ..simd import allocate, at, mask_of, maximum, minimum, prefetch, swap_if
 from ..slices import counting, each_slice, filled, gathered, in_slices, sort
@@ -203,7 +203,7 @@ def number_by_first_row(sets: Array) -> Array:
 def _mark_first_rows(tickets: Array, sets: Array, marks: Array) -> None:
     """A set's mark ends as its first row, counted from the end."""
     for block in claimed(tickets):
-        for i in range(block * _BLOCK, minimum((block + 1) * _BLOCK, len(sets))):
+        for i in items_of(block, _BLOCK, len(sets)):
             own, mark = maximum(at(sets, i), 0), i - len(sets) if at(sets, i) >= 0 else 0
             known = at(marks, own)
             while mark < known and not swap_if(marks, own, known, mark):
@@ -213,6 +213,6 @@ def _mark_first_rows(tickets: Array, sets: Array, marks: Array) -> None:
 @kernel
 def _relabel(tickets: Array, sets: Array, numbers: Array, labels: Array) -> None:
     for block in claimed(tickets):
-        for i in range(block * _BLOCK, minimum((block + 1) * _BLOCK, len(sets))):
+        for i in items_of(block, _BLOCK, len(sets)):
             number = at(numbers, maximum(at(sets, i), 0))
             labels[i] = number if at(sets, i) >= 0 else at(sets, i)
