@@ -16,6 +16,7 @@ Seed: TypeAlias = int | np.random.RandomState | None
 
 # Finiteness is left to the engine, which checks it in a pass that it makes anyway.
 _FLOAT_ROWS = {"dtype": [np.float64, np.float32], "order": "C", "ensure_all_finite": False}
+_INTEGER, _REAL = (int, Integral), (float, Real)  # The abstract classes are slow to ask.
 
 
 class ParameterError(ValueError, TypeError):
@@ -70,12 +71,12 @@ def require(name: str, value: Any, holds: bool, expected: str) -> None:
 
 
 def check_integer(name: str, value: Any, least: int, *, also: Collection[str | None] = ()) -> None:
-    holds = int(value) >= least if isinstance(value, Integral) else isinstance(value, str | None) and value in also
-    require(name, value, holds, " or ".join([f"an integer of at least {least}", *map(repr, also)]))
+    holds = value in also if value is None or isinstance(value, str) else isinstance(value, _INTEGER) and value >= least
+    require(name, value, holds, "" if holds else " or ".join([f"an integer of at least {least}", *map(repr, also)]))
 
 
 def check_non_negative(name: str, value: Any) -> None:
-    require(name, value, isinstance(value, Real) and 0 <= float(value) < np.inf, "a finite number of at least 0")
+    require(name, value, isinstance(value, _REAL) and 0 <= float(value) < np.inf, "a finite number of at least 0")
 
 
 def check_number(name: str, value: Any, least: float, most: float = np.inf, *, above: bool = False) -> None:
@@ -91,7 +92,8 @@ def check_jobs(n_jobs: Any) -> None:
 
 
 def check_option(name: str, value: Any, options: Collection[str]) -> None:
-    require(name, value, isinstance(value, str) and value in options, f"one of {', '.join(map(repr, options))}")
+    holds = isinstance(value, str) and value in options
+    require(name, value, holds, "" if holds else f"one of {', '.join(map(repr, options))}")
 
 
 def check_verbose(verbose: Any) -> None:

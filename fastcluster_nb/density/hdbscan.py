@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastcluster_kernels.arrays import Array, Matrix
 from fastcluster_kernels.density import copied_rows, gathered, serial
-from fastcluster_kernels.dispatch import at_most_threads, follows_data
+from fastcluster_kernels.dispatch import at_most_threads, extremes_of, follows_data
 from fastcluster_kernels.placement import like, take_rows, to_host
 
 from ..neighbourhoods import Measure, MetricName
@@ -206,7 +206,7 @@ class HDBSCAN(MetricClusterer):
     def _marks(self, X: Matrix) -> Array:
         """Per row: MISSING, INFINITE, or -1 if it can be clustered."""
         marks, values = np.full(X.shape[0], -1, np.intp), X.data if issparse(X) else X
-        if self.metric != "precomputed" and not np.isfinite(values).all():
+        if self.metric != "precomputed" and values.size and not extremes_of(values.reshape(1, -1)).greatest < np.inf:
             for mark, test in ((INFINITE, np.isinf), (MISSING, np.isnan)):
                 entries = to_host(np.flatnonzero(test(values)))
                 marks[X.indptr.searchsorted(entries, side="right") - 1 if issparse(X) else entries // X.shape[1]] = mark

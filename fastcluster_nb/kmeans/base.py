@@ -62,8 +62,8 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
     @follows_data
     def predict(self, X: Matrix) -> Labels:
         """The nearest centre to each row, of shape (n_samples,). A tie goes to the lowest index."""
-        points, centres = self._with_centres(X)
-        return points.nearest(centres)
+        points = self._points(X)
+        return points.nearest(as_centres(self.cluster_centers_, points, name="cluster_centers_"))
 
     @row_by_row
     @follows_data
@@ -92,10 +92,9 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
     def _n_features_out(self) -> int:
         return len(self.cluster_centers_)
 
-    def _with_centres(self, X: Matrix, sample_weight: ArrayLike | None = None) -> tuple[Points, Array]:
+    def _points(self, X: Matrix, sample_weight: ArrayLike | None = None) -> Points:
         check_is_fitted(self, "cluster_centers_")
-        points = prepare(float_rows(X, self, reset=False), Metric(self.metric), sample_weight)
-        return points, as_centres(self.cluster_centers_, points, name="cluster_centers_")
+        return prepare(float_rows(X, self, reset=False), Metric(self.metric), sample_weight)
 
     def _check_parameters(self) -> None:
         check_integer("n_clusters", self.n_clusters, 1)

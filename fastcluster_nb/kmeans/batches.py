@@ -49,13 +49,20 @@ def _locator(data: Dataset) -> Callable[[Array], Array]:
         return partial(_equal_shares, len(data))
     ends = data.per_row(attrgetter("weights"), np.float64).cumsum()
     ends /= ends[-1]
-    return partial(_unequal_shares, ends)
+    cells = 1 << min(len(ends).bit_length(), 16)
+    return partial(_unequal_shares, ends, ends.searchsorted(np.arange(cells) / cells, side="right"))
 
 
-def _unequal_shares(ends: Array, uniforms: Array) -> Array:
-    """Searches in ascending order follow one another's paths, which more than pays for the sorting."""
-    order, rows = np.argsort(uniforms), np.empty(len(uniforms), np.intp)
-    rows[order] = ends.searchsorted(uniforms[order], side="right")
+def _unequal_shares(ends: Array, guide: Array, uniforms: Array) -> Array:
+    """A guide to the first row of each cell of [0, 1) spares most searches (Chen and Asau, 1974).
+
+    The rest go in ascending order, and so follow one another's paths.
+    """
+    rows = guide.take((uniforms * len(guide)).astype(np.intp))
+    rows += ends.take(rows) <= uniforms
+    if len(rest := (ends.take(rows) <= uniforms).nonzero()[0]):
+        rest = rest[uniforms[rest].argsort()]
+        rows[rest] = ends.searchsorted(uniforms[rest], side="right")
     return rows
 
 

@@ -38,8 +38,7 @@ class Learner:
     def learn(self, batch: Points, nominal_size: int) -> tuple[float, float]:
         """Take one step. Returns the batch's inertia before it, and the summed squared shift."""
         before, weights, waited, n_steps = self.stream
-        labels = batch.nearest(before)
-        squared = batch.squared_distances(before, labels)
+        labels, squared = batch.assign(before)
         loss = as_inertia(batch, self._totals.add(batch, labels, squared))
         waited += nominal_size
         if not weights.all() or waited >= 10 * len(before):
@@ -96,6 +95,9 @@ def label_all(data: Dataset, centres: Array, *, revive: bool) -> Partition:
     """Label every row. With `revive`, a centre that wins no row first moves to one that is badly served."""
     for _ in range(len(centres) + 1):  # A revived centre keeps its row, so each round revives one for good.
         stored, centres = rounded(data, centres)
+        if not revive and isinstance(data, Points):
+            labels, squared = data.assign(centres)
+            return Partition(stored, labels, as_inertia(data, data.weighted_sum(squared)))
         labels = data.per_row(operator.methodcaller("nearest", centres), np.int32)
         if not revive or (counts := data.fold(partial(_counts, len(centres)), operator.add, labels)).all():
             break

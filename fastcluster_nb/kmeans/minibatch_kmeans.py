@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
 from fastcluster_kernels.arrays import Matrix
-from fastcluster_kernels.dispatch import Dataset, Points, follows_data
+from fastcluster_kernels.dispatch import Dataset, Points, as_centres, follows_data
 
 from ..progress import progress, silent
 from ..validation import Seed, check_flag, check_integer, check_non_negative, float_rows
@@ -122,17 +122,17 @@ class MiniBatchKMeans(BaseKMeans):
         """Learn from X as one batch. The first batch also gives the start, so it needs `n_clusters` rows."""
         if hasattr(self, "_stream"):
             self._check_parameters()
-            points, centres = self._with_centres(X, sample_weight)
+            points, centres = self._points(X, sample_weight), self.cluster_centers_
             random, batch_size, stream = self._random, self._batch_size, self._stream
             if len(stream.centres) != self.n_clusters:
                 raise ValueError(f"n_clusters was {len(stream.centres)} in earlier batches: call fit to start again.")
-            if centres.shape != stream.centres.shape:
+            if np.shape(centres) != stream.centres.shape:
                 raise ValueError(
-                    f"cluster_centers_ has shape {centres.shape}, but was fitted as {stream.centres.shape}."
+                    f"cluster_centers_ has shape {np.shape(centres)}, but was fitted as {stream.centres.shape}."
                 )
             # The stream's centres have more digits, but the user's edits come first.
             if not np.array_equal(stream.centres.astype(self.cluster_centers_.dtype), self.cluster_centers_):
-                stream = stream._replace(centres=centres)
+                stream = stream._replace(centres=as_centres(centres, points, name="cluster_centers_"))
         else:
             self._check_parameters()
             X = float_rows(X, self)

@@ -59,8 +59,8 @@ def scalable(data: PartedPoints, k: int, random: np.random.RandomState, report: 
 
 def _covered(candidates: Array, first: int, points: Points, before: _Cover | None = None) -> _Cover:
     """With more candidates, which are numbered from `first`."""
-    labels = points.nearest(candidates)
-    closest, owner = to_host(points.squared_distances(candidates, labels)), to_host(labels) + np.int32(first)
+    labels, squared = points.assign(candidates)
+    closest, owner = to_host(squared), to_host(labels) + np.int32(first)
     if before is not None:
         np.copyto(owner, before.owner, where=before.closest <= closest)
         np.minimum(closest, before.closest, out=closest)

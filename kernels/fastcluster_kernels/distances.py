@@ -79,9 +79,7 @@ def assign(X: Matrix, centres: Matrix, metric: str = "euclidean", *, p: float = 
     elif rows.spherical:
         labels, distances = _nearest_direction(rows, dense)
     else:
-        exact = as_centres(dense, rows)
-        labels = rows.nearest(exact)
-        distances = rows.squared_distances(exact, labels)
+        labels, distances = rows.assign(as_centres(dense, rows))
         if chosen.name == "euclidean":
             np.sqrt(distances, out=distances)
     return Nearest(labels, distances.astype(np.result_type(rows.dtype, others.dtype), copy=False))
@@ -92,9 +90,8 @@ def _nearest_direction(rows: Points, centres: Floats) -> Nearest:
     is_zero = ~centres.any(axis=1)
     labels, distances = np.zeros(len(rows), np.int32), np.full(len(rows), np.inf)
     if not is_zero.all():
-        directions = as_centres(centres[~is_zero], rows)
-        labels = rows.nearest(directions)
-        distances = rows.squared_distances(directions, labels) / 2
+        labels, distances = rows.assign(as_centres(centres[~is_zero], rows))
+        distances /= 2
     if is_zero.any():
         labels, distances = to_host(labels), to_host(distances)
         zero, labels = is_zero.argmax(), np.argsort(is_zero, kind="stable").astype(np.int32)[labels]

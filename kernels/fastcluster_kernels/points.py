@@ -217,10 +217,9 @@ class Points(Dataset):
     @cached_property
     def origin(self) -> Array:
         """A point amid the rows. A screen's error grows with the distance from it."""
-        sample = self.dense(np.arange(0, self._n, self._n // 64 + 1))
-        squares = np.square(sample - sample.sum(axis=0) / len(sample)).sum(axis=1)
-        inliers = sample[squares <= 4 * squares.sum() / len(sample)]
-        return np.asarray(inliers.sum(axis=0) / len(inliers))
+        from .cpu.scan import amid  # That backend is built on this module.
+
+        return amid(self.dense(np.arange(0, self._n, self._n // 64 + 1)))
 
     def take(self, indices: Array, *, weighted: bool = True) -> Self:
         weights = self.given_weights[indices] if weighted and len(self.given_weights) else np.empty(0)
@@ -241,6 +240,11 @@ class Points(Dataset):
     @abstractmethod
     def squared_distances(self, centres: Array, labels: Labels) -> Array:
         """From each row to the centre that it is labelled with, in float64."""
+
+    def assign(self, centres: Array) -> tuple[Labels, Array]:
+        """The nearest centre to each row, and the squared distance to it."""
+        labels = self.nearest(centres)
+        return labels, self.squared_distances(centres, labels)
 
     def sum_of_squares(self, centres: Array, labels: Labels) -> float:
         """The weighted sum of those squared distances."""

@@ -62,7 +62,7 @@ def test_progress_and_an_untouched_input(estimator, capsys):
     assert capsys.readouterr().err.startswith(f"{estimator.__name__}: ")
 
 
-@pytest.mark.parametrize(("model", "shape"), [(DBSCAN(0.3), (2000, 2)), (HDBSCAN(20), (1300, 20))])
+@pytest.mark.parametrize(("model", "shape"), [(DBSCAN(0.3), (2000, 2)), (HDBSCAN(20), (1500, 20))])
 def test_predictions_share_an_index_until_the_next_fit(model, shape, monkeypatch):
     X = sample("blobs", *shape)
     state, labels = pickle.dumps(model.fit(X)), model.predict(X + 0.01)

@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from fastcluster_kernels.cpu import host
-from fastcluster_kernels.cpu.assignment.plan import plan_search, search_once
+from fastcluster_kernels.cpu import host, sieve
+from fastcluster_kernels.cpu.assignment.plan import plan_search
 from fastcluster_kernels.cpu.assignment.search import load_centres, reassign
 from fastcluster_kernels.cpu.assignment.vicinity import Vicinities
 from fastcluster_kernels.cpu.pool import run
 from fastcluster_kernels.cpu.rows import Centres
+from fastcluster_kernels.cpu.screens.rowwise import RowwiseScreen
 from fastcluster_kernels.dispatch import as_centres, prepare
 from fastcluster_kernels.metrics import Metric
 from tests import naive
@@ -26,6 +27,7 @@ def assert_bounds_hold(X, C, metric, bits, copied=False):
     run(load_centres, search.bounds.shape[1] - 1, 0, search, exact, centres)
     run(reassign, len(search.labels), 0, search, exact, True)
     assert_search_is_right(X, centres, metric, search)
+    return search.screen
 
 
 def assert_search_is_right(X, centres, metric, search):
@@ -49,6 +51,16 @@ def test_float_screen(kind, dtype, metric):
         X = sample(kind, 300 + k, d, dtype)
         X = X[X.any(axis=1)]
         assert_bounds_hold(X[k:], X[:k], metric, bits=32)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind not in ("tiny", "huge")])
+def test_rowwise_screen(kind, dtype):
+    for k, d, unit in [(1, 40, 1), (2, 64, 2.0**-28), (5, 301, 1), (7, 1100, 0.5)]:
+        X = sample(kind, 300 + k, d, dtype) * dtype(unit)
+        X[-9:] = X[0] * (1 + np.arange(9)[:, None] * np.finfo(dtype).eps)
+        centres = X[:k] + np.spacing(X[:k]).astype(np.float64) * 0.49  # As far from float32 as they can be.
+        assert isinstance(assert_bounds_hold(X[k:], centres, "euclidean", bits=32), RowwiseScreen)
 
 
 @pytest.mark.skipif(not host.BYTE_PRODUCTS, reason="this processor has no byte products")
@@ -113,7 +125,7 @@ def test_a_fill_value_leaves_the_other_rows_to_the_screen(fill, dtype):
     for k in (5, 250):
         assert_bounds_hold(X[k:], X[:k], "euclidean", bits=32)
     points = prepare(X, Metric("euclidean"))
-    ((n_screened, n_direct),) = search_once(points, as_centres(X[:20], points))[1]
+    ((n_screened, n_direct),) = sieve.nearest(points, as_centres(X[:20], points), measured=False)[2]
     assert n_direct < 0.05 * n_screened
 
 

@@ -6,11 +6,12 @@ contend for shared arrays. So a kernel creates and returns no NumPy array; `simd
 
 import gc
 import inspect
+import re
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, ClassVar, TypeVar, cast
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import njit, types
 from numba.core import cgutils
 from numba.core.codegen import JITCodeLibrary
@@ -122,6 +123,17 @@ class _Library(JITCodeLibrary):  # type: ignore[misc]
     def _optimize_final_module(self) -> None:
         passes, builder = self._codegen._module_pass_manager()  # Without Numba's round for reference counts.
         passes.run(self._final_module, builder)
+        self._keep_stores_whole()
+
+    def _keep_stores_whole(self) -> None:
+        """LLVM would mask a store that leaves some lanes as they were, which AMD takes ten times as long over."""
+        module: Any = self._final_module  # type: ignore[has-type]
+        source = str(module)
+        blends = set(re.findall(r"(%\S+) = select (?:\w+ )*<", source))
+        kept = re.sub(r"store (?=<[^>]+> (%\S+),)", lambda found: found[0] + "volatile " * (found[1] in blends), source)
+        if kept != source:
+            self._final_module = binding.parse_assembly(kept)
+            self._final_module.name = module.name
 
 
 class _Fragment(_Library):

@@ -25,10 +25,7 @@ _NUMBER, _ENTRY, _FRAME, _RANGES, _DISMISSED, _FAILED, _JOINED, _BUSY = 0, 1, 2,
 ALONE = np.zeros((2, LINE), np.int64)
 """The crew for a call of `share` from Python, which ignores it."""
 
-BRIEF_STEPS = 200
-"""How many brief passes one call may make, so that Ctrl-C still gets a turn."""
-
-_BRIEF = 2_000_000  # Cycles.
+_BRIEF = 20_000_000  # Cycles.
 _WORTH_A_SEAT = 20_000
 _LONGEST_CALL = 50_000_000  # As told to the pool, which would leave the caller of a longer one idle.
 _LOOKS_BEFORE_YIELDING = 1 << 12
@@ -39,6 +36,11 @@ _FAILURE = IndexError if numba.config.BOUNDSCHECK else MemoryError  # All that a
 def is_brief(cost: float) -> bool:
     """Whether a pass is so short that the Python around it, and waking threads for it, would show."""
     return cost < _BRIEF
+
+
+def steps_at_once(cost: float) -> int:
+    """How many passes of this cost one call may make, so that Ctrl-C and the choice of a screen get their turns."""
+    return min(200, int(5 * _BRIEF / cost)) if is_brief(cost) else 1
 
 
 def seats_for(cost: float) -> int:

@@ -2,6 +2,7 @@
 
 `distances(columns, rows, first, out, zero)` writes six lines of `out`: the distances from the rows from
 `first` on to the points in the lanes of `columns`. `zero` gives the type of vector to work in.
+A formula that has a `step` also serves the row-wise tile, whose vectors `reduced(sums)` turns into a distance each.
 """
 
 from typing import Any, NamedTuple
@@ -11,7 +12,22 @@ import numpy as np
 from ..arrays import Array
 from ..metrics import Metric
 from .compiler import inline
-from .simd import Vector, absolute, at, fma, load, maximum, minimum, power, reinterpret, sqrt, store, where
+from .simd import (
+    Vector,
+    absolute,
+    at,
+    fma,
+    load,
+    maximum,
+    minimum,
+    peaks,
+    power,
+    reinterpret,
+    sqrt,
+    store,
+    totals,
+    where,
+)
 from .simd.functions import arcsine, sine_squared
 from .tile import DEPTH, fold
 
@@ -48,6 +64,10 @@ class Squares(NamedTuple):
         return sqrt(sums) if self.root else sums * self.multiple
 
     @inline
+    def reduced(self, sums: tuple[Vector, ...]) -> Vector:
+        return self.finish(totals(sums))
+
+    @inline
     def distances(self, columns: Array, rows: Array, first: int, out: Array, zero: Vector) -> None:
         sum_in_runs(self, columns, rows, first, rows.shape[1], out, zero)
 
@@ -62,6 +82,10 @@ class Manhattan(NamedTuple):
     @inline
     def finish(self, sums: Vector) -> Vector:
         return sums
+
+    @inline
+    def reduced(self, sums: tuple[Vector, ...]) -> Vector:
+        return self.finish(totals(sums))
 
     @inline
     def distances(self, columns: Array, rows: Array, first: int, out: Array, zero: Vector) -> None:
@@ -80,6 +104,10 @@ class Hamming(NamedTuple):
         return sums / self.n_features
 
     @inline
+    def reduced(self, sums: tuple[Vector, ...]) -> Vector:
+        return self.finish(totals(sums))
+
+    @inline
     def distances(self, columns: Array, rows: Array, first: int, out: Array, zero: Vector) -> None:
         sum_in_runs(self, columns, rows, first, rows.shape[1], out, zero)
 
@@ -92,10 +120,14 @@ class Chebyshev(NamedTuple):
         return maximum(sums, absolute(x - coordinate))
 
     @inline
+    def reduced(self, sums: tuple[Vector, ...]) -> Vector:
+        return peaks(sums)
+
+    @inline
     def distances(self, columns: Array, rows: Array, first: int, out: Array, zero: Vector) -> None:
-        peaks = fold(self, zero, columns, rows, first * self.n_features, self.n_features, 1, 0, self.n_features)
+        most = fold(self, zero, columns, rows, first * self.n_features, self.n_features, 1, 0, self.n_features)
         for q in range(DEPTH):
-            store(out, (q, 0), peaks[q])
+            store(out, (q, 0), most[q])
 
 
 class Minkowski(NamedTuple):

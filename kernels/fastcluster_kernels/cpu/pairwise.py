@@ -1,17 +1,21 @@
 """All distances between two sets of rows, and the least per row, by direct differences."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import DTypeLike
 
 from ..arrays import Array, Labels
 from ..metrics import Metric
-from . import host, pool
+from . import pool
 from .compiler import inline, kernel
 from .formulas import Formula, Squares, formula_for
+from .host import VECTOR_BYTES
 from .points import Points
 from .pool import claimed, items_of
 from .rows import Centres, DenseRows, SparseRows, as_exact, factor_of, read_only
 from .simd import (
+    LANES,
     allocate,
     at,
     bits,
@@ -27,17 +31,19 @@ from .simd import (
     where,
     zeros,
 )
-from .tile import DEPTH
+from .tile import DEPTH, fold_rowwise
 
-TILE_BYTES = 2 * host.VECTOR_BYTES  # Half the widest tile: a difference needs registers of its own.
+TILE_BYTES = 2 * VECTOR_BYTES  # Half the widest tile: a difference needs registers of its own.
 _DOUBLES = TILE_BYTES // 8
 _PANEL_BYTES = 1 << 21
 _LINE = 16
+_COPY = 0.5  # Cycles a value.
 
 # In float32, 1e-5 is 167 roundings. Summing 3,072 terms takes 115 of them. Rounding unit rows takes
 # 4 / ‖u − v‖, which fits in the rest down to this cosine distance; nearer pairs are redone in float64.
 _FLOAT32_FEATURES = 3072
 _FLOAT32_COSINE = 0.003
+_FLOAT32_ROWWISE = 150 * LANES  # That tile sums in one run.
 
 
 def pairwise(X: Points, Y: Points, metric: Metric) -> Array:
@@ -51,6 +57,11 @@ def pairwise(X: Points, Y: Points, metric: Metric) -> Array:
             line[:, : len(Y) - first] = centres[first : first + _LINE].T
         cost = out.size * (3 + X.entries_per_row)
         pool.run(_fill_sparse, pool.blocks(len(X), 256), cost, X.rows, as_exact(X.rows, centres), lines, formula, out)
+    elif _rowwise_pays(X, Y, metric):
+        narrow = float32_will_do(X, Y, metric) and X.n_features <= _FLOAT32_ROWWISE
+        work, row_cost = np.empty(0, np.float32 if narrow else np.float64), len(Y) * pair_cost(metric, X.n_features)
+        size, cost = 4 * pool.blocks(int(1e5 / row_cost) + 1, 4), len(X) * row_cost
+        pool.run(_fill_rowwise, pool.blocks(len(X), size), cost, X.rows.values, Y.rows.values, formula, work, size, out)
     else:
         work = np.empty(0, np.float32 if float32_will_do(X, Y, metric) else np.float64)
         floor = _FLOAT32_COSINE if X.spherical and work.dtype == np.float32 else 0.0
@@ -68,11 +79,8 @@ def pairwise(X: Points, Y: Points, metric: Metric) -> Array:
     return out
 
 
-def least_distances(X: Points, centres: Points, metric: Metric, floor: float = 0.0) -> tuple[Labels, Array]:
-    """The nearest centre to each dense row, and the distance to it. Where float32 will do, it is a screen.
-
-    Distances under `floor` count as that, so the first centre that is so near wins.
-    """
+def least_distances(X: Points, centres: Points, metric: Metric) -> tuple[Labels, Array]:
+    """The nearest centre to each dense row, and the distance to it. Where float32 will do, it is a screen."""
     rows, exact, formula = operand(X, metric), operand(centres, metric).values, formula_for(metric, X.n_features)
     k = len(centres)
     exact = exact[np.arange(pool.blocks(k, DEPTH) * DEPTH) % k]  # Whole tiles.
@@ -82,12 +90,10 @@ def least_distances(X: Points, centres: Points, metric: Metric, floor: float = 0
         labels, least, others = np.empty(n, np.int32), np.empty((2, n), dtype), exact.astype(dtype)
         row_cost = k * pair_cost(metric, X.n_features) * _DOUBLES / lanes + 2 * X.n_features
         size = lanes * max(1, min(64, int(1e6 / row_cost)))
-        pool.run(
-            _least, pool.blocks(n, size), n * row_cost, rows, others, k, formula, float(floor), size, labels, least
-        )
+        pool.run(_least, pool.blocks(n, size), n * row_cost, rows, others, k, formula, size, labels, least)
         return labels, least[0], least[1]
 
-    if floor or not (DEPTH < k < 2**24 and float32_will_do(X, centres, metric)):  # Labels are kept in the same type.
+    if not (DEPTH < k < 2**24 and float32_will_do(X, centres, metric)):  # Labels are kept in the same type.
         return search(rows, np.float64)[:2]
     labels, distances, runners_up = search(rows, np.float32)
     if metric.name != "hamming":  # Counts are exact.
@@ -100,6 +106,13 @@ def least_distances(X: Points, centres: Points, metric: Metric, floor: float = 0
 def pair_cost(metric: Metric, d: int) -> float:
     """The rough cycles of one distance."""
     return {"minkowski": 50 + 10 * d, "haversine": 30}.get(metric.name, 2 + d / _DOUBLES)
+
+
+def _rowwise_pays(X: Points, Y: Points, metric: Metric) -> bool:
+    """It spares a copy of each row, and lanes that few columns would leave empty, but each distance costs more."""
+    m, d, lanes = len(Y), X.n_features, TILE_BYTES // np.result_type(X.dtype, Y.dtype).itemsize
+    in_lanes = 10 + d * _COPY + (m + -m % lanes) * (0.5 + d / lanes)
+    return metric.name not in ("cosine", "minkowski", "haversine") and (m + m % 2) * (4 + d / lanes) < in_lanes
 
 
 def operand(points: Points, metric: Metric) -> DenseRows:
@@ -186,16 +199,24 @@ def _fill(
 
 
 @kernel
+def _fill_rowwise(tickets: Array, X: Array, Y: Array, formula: Any, work: Array, size: int, out: Array) -> None:
+    (n, m), d, zero, found = out.shape, X.shape[1], zeros(work.dtype, VECTOR_BYTES), on_stack(out.dtype, 2, 4)
+    for block in claimed(tickets):
+        for i in items_of(block, size, n, 4):
+            starts = i * d, minimum(i + 1, n - 1) * d, minimum(i + 2, n - 1) * d, minimum(i + 3, n - 1) * d
+            for c in range(0, m, 2):
+                other, ahead = minimum(c + 1, m - 1), (i + 4 + (c >> 1 & 3)) * d
+                sums = fold_rowwise(formula, zero, X, starts, Y, c * d, other * d, d, ahead)
+                store(found, 0, convert(formula.reduced(sums[0]), out.dtype))
+                store(found, 4, convert(formula.reduced(sums[1]), out.dtype))
+                for r in range(minimum(4, n - i)):
+                    store(out, (i + r, c), load(found, r, 1))
+                    store(out, (i + r, other), load(found, 4 + r, 1))
+
+
+@kernel
 def _least(
-    tickets: Array,
-    X: DenseRows,
-    centres: Array,
-    k: int,
-    formula: Formula,
-    floor: float,
-    size: int,
-    labels: Array,
-    least: Array,
+    tickets: Array, X: DenseRows, centres: Array, k: int, formula: Formula, size: int, labels: Array, least: Array
 ) -> None:
     """`least` has a line for each row's least distance, and one for the next."""
     d, n, zero, lanes = centres.shape[1], len(labels), zeros(centres.dtype, TILE_BYTES), TILE_BYTES // centres.itemsize
@@ -207,7 +228,7 @@ def _least(
             for c in range(0, k, DEPTH):
                 formula.distances(columns, centres, c, found, zero)
                 for q in range(minimum(DEPTH, k - c)):
-                    distances = maximum(load(found, q * len(zero), zero), zero + floor)
+                    distances = load(found, q * len(zero), zero)
                     runner_up = minimum(runner_up, maximum(distances, best))
                     best, label = minimum(distances, best), where(distances < best, c + q, label)
             store_first(least, (0, i), best, n - i)

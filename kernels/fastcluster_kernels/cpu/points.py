@@ -73,7 +73,10 @@ class Points(points.Points):
         return centres
 
     def nearest(self, centres: Array) -> Labels:
-        return nearest(self, centres)
+        return nearest(self, centres, measured=False)[0]
+
+    def assign(self, centres: Array) -> tuple[Labels, Array]:
+        return nearest(self, centres, measured=True)
 
     def squared_distances(self, centres: Array, labels: Labels) -> Array:
         self._measure(centres, labels, self.given_weights, squared := np.empty(self._n))

@@ -9,7 +9,7 @@ from . import pool
 from .compiler import kernel
 from .pool import claimed, items_of
 from .rows import DenseRows, Rows, read_only
-from .simd import allocate, at, greatest, least, load_first, maximum, minimum, splat, sqrt
+from .simd import allocate, at, greatest, least, load_first, maximum, minimum, splat, sqrt, total
 
 _BLOCK = 1 << 15
 
@@ -32,6 +32,31 @@ def _extremes(tickets: Array, words: Array, top: int) -> tuple[int, int]:
             x = load_first(words, i, 16, len(words) - i)
             low, high = minimum(x - 1 & top, low), maximum(x & top, high)  # One less than zero is the top.
     return least(low), greatest(high)
+
+
+def amid(sample: Array) -> Array:
+    """The mean of some float64 rows, without those that lie over twice as far from it as is usual."""
+    _amid(sample, np.empty(len(sample)), middle := np.zeros(sample.shape[1]))
+    return middle
+
+
+@kernel
+def _amid(sample: Array, squares: Array, middle: Array) -> None:
+    (n, d), whole, n_inliers = sample.shape, 0.0, 0
+    for i in range(n):
+        for j in range(d):
+            middle[j] += at(sample, (i, j)) * (1 / n)
+    for i in range(n):
+        gaps = splat(0.0, 8)
+        for j in range(0, d, 8):
+            gap = load_first(sample, (i, j), 8, d - j) - load_first(middle, j, 8, d - j)
+            gaps += gap * gap
+        squares[i], whole = total(gaps), whole + total(gaps)
+    for i in range(n):
+        if squares[i] <= 4 * whole / n:
+            n_inliers += 1
+            for j in range(d):
+                middle[j] = at(middle, j) * (1 - 1 / n_inliers) + at(sample, (i, j)) * (1 / n_inliers)
 
 
 def typical_magnitude(rows: Rows, share: float, otherwise: float) -> float:

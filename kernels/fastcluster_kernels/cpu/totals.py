@@ -75,10 +75,10 @@ class Totals:
     def counts(self) -> Array:
         return np.asarray(self._sums[:, :, 0, _COUNT].sum(axis=0))
 
-    def sums_for(self, points: Points, n_moving: int) -> Sums:
+    def sums_for(self, points: Points, n_moving: int, *, for_crew: bool = False) -> Sums:
         """The sums, set up for about this many of the rows to move."""
         (n_stripes, k), cost = self._sums.shape[:2], float(len(points) + 2 * n_moving * points.direct_cost)
-        shares = min(k, pool.blocks(seats_for(cost), n_stripes))
+        shares = min(k, pool.blocks((seats_for if for_crew else pool.threads_for)(cost), n_stripes))
         return Sums(points.rows, points.given_weights, self._sums, shares, cost)
 
     def add(self, points: Points, labels: Labels, losses: Array) -> float:
@@ -89,9 +89,11 @@ class Totals:
         self._sums[...] = 0
 
     def restart(self, clusters: Array, centres: Array, weights: Array, counts: Array | int = 1) -> None:
-        self._sums[:, clusters] = 0
-        self._sums[0, clusters, 0, : centres.shape[1]] = centres * weights[:, None]
-        self._sums[0, clusters, 0, _WEIGHT], self._sums[0, clusters, 0, _COUNT] = weights, (weights > 0) * counts
+        fresh = np.zeros((len(self._sums), len(clusters), *self._sums.shape[2:]))
+        values = fresh[0, :, 0]
+        np.multiply(centres, weights[:, None], out=values[:, : centres.shape[1]])
+        values[:, _WEIGHT], values[:, _COUNT] = weights, (weights > 0) * counts
+        self._sums[:, clusters] = fresh
 
     def means(self, previous: Array, *, on_sphere: bool) -> Means:
         centres = np.empty_like(previous)

@@ -1,5 +1,6 @@
 """Assignment: the nearest centre to each row."""
 
-from .steps import Assignment, nearest
+from .once import nearest
+from .steps import Assignment
 
 __all__ = ["Assignment", "nearest"]

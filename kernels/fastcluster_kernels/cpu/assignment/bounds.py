@@ -12,33 +12,13 @@ import numpy as np
 from ...arrays import Array
 from ..compiler import inline
 from ..queues import STEP, Batch, enqueue, pad
+from ..screens.best import INFINITY, Best
 from ..screens.panel import DOWN, UP
-from ..simd import (
-    LANES,
-    Vector,
-    at,
-    bits,
-    count_bits,
-    load,
-    lookup,
-    maximum,
-    minimum,
-    reinterpret,
-    scatter,
-    splat,
-    sqrt,
-    store,
-    where,
-)
+from ..simd import LANES, Vector, at, bits, count_bits, load, lookup, minimum, scatter, splat, sqrt, store, where
 from ..tile import WIDTH
 
 SPARE = 16
 """Unused places after each line of bounds, so that the lines do not compete for one cache set."""
-
-INFINITY = np.float32(np.inf)
-
-_SLOT_BITS = 63  # The low bits of a score make way for its slot in the chunk, which only lowers it.
-UNDO_SLOT = 1 + 2.0**-15
 
 
 class Groups(NamedTuple):
@@ -51,30 +31,6 @@ class Groups(NamedTuple):
     order: Array
     of: Array
     crowded: float
-
-
-class Best(NamedTuple):
-    """Per lane: the least score in a group, the next, and the slot of the least."""
-
-    score: Vector
-    runner_up: Vector
-    slot: Vector
-
-    @inline
-    def merged(self, later: "Best") -> "Best":
-        runner_up = minimum(minimum(self.runner_up, later.runner_up), maximum(self.score, later.score))
-        return Best(minimum(self.score, later.score), runner_up, where(later.score < self.score, later.slot, self.slot))
-
-
-@inline
-def best_of(scores: Array, first: int, last: int) -> Best:
-    """Of a chunk of scores. Floats order as their bits do, except below zero, which counts as zero."""
-    least = second = reinterpret(splat(INFINITY, WIDTH), np.int32)
-    for c in range(last - first):
-        key = reinterpret(load(scores, c * WIDTH, WIDTH), np.int32) & ~_SLOT_BITS | c
-        least, second = minimum(least, key), minimum(second, maximum(least, key))
-    score = maximum(reinterpret(least & ~_SLOT_BITS, np.float32), 0)
-    return Best(score, maximum(reinterpret(second & ~_SLOT_BITS, np.float32), 0), (least & _SLOT_BITS) + first)
 
 
 class Block(NamedTuple):

@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...arrays import Array, Labels
+from ...arrays import Array
 from .. import pool
 from ..crew import seats_for
 from ..queues import STEP
-from ..rows import Centres, DenseRows
+from ..rows import DenseRows
 from ..screens import ByteScreen
+from ..sieve import bits_for
 from ..tile import WIDTH
 from .bounds import SPARE, Groups
-from .search import Search, load_centres, reassign
+from .search import Search
 from .vicinity import MEMBERS, Vicinities
 
 if TYPE_CHECKING:
@@ -24,7 +25,6 @@ _BLOCK_ROWS = 2048
 _ROW_STEP = max(STEP, WIDTH)
 _BLOCK_CYCLES = 50_000_000  # Short enough for Ctrl-C.
 _GROUP_PAYS = 2.5  # A group is worth its own bound once scoring it costs this many times the gathering.
-_TRIAL_ROWS = 128
 _FEW_FEATURES = 4  # Up to here, vicinities settle most rows of any data, and leave groups little to do.
 
 
@@ -39,16 +39,14 @@ def plan_search(
     affordable = min(64, 8 + points.rows.values.nbytes // n // 8 if room is None else room // 4 - 1)
     if affordable < 1:
         passes, affordable = 1, 64
-    if bits is None:
-        bits = next((b for b in points.screens.narrower(k, passes) if not _fails_trial(points, centres, b)), 32)
-    screen = points.screens.in_bits(centres, bits)
+    screen = points.screens.in_bits(centres, bits or bits_for(points, centres, passes))
     gather, score = screen.costs
 
     # A single pass gains from groups only with bytes, where each of the many close calls rescores one.
     n_groups = int(k * score / (_GROUP_PAYS * gather))
     if passes == 1:
         n_groups = n_groups // 4 if isinstance(screen, ByteScreen) else 1
-    elif points.n_features <= _FEW_FEATURES and _has_vicinities(points, k):
+    elif points.n_features <= _FEW_FEATURES and has_vicinities(points, k):
         n_groups //= 8
     size = _round_up(pool.blocks(k, max(1, min(n_groups, affordable))), screen.stride)
     n_groups, order, group_of = pool.blocks(k, size), np.arange(k, dtype=np.int32), np.zeros(k, np.int32)
@@ -66,22 +64,6 @@ def plan_search(
     return search, n * row_cost
 
 
-def search_once(points: Points, centres: Array, bits: int | None = None) -> tuple[Labels, list[tuple[int, int]]]:
-    """The nearest centre to each row, and the counts of `reassign`."""
-    (search, cost), exact = plan_search(points, centres, 1, bits=bits), Centres(centres, np.empty((len(centres), 2)))
-    pool.run(load_centres, search.bounds.shape[1] - 1, 3 * centres.size, search, exact, centres)
-    counts = pool.run(reassign, len(search.labels), cost, search, exact, True)
-    return search.labels.reshape(-1)[: len(points)], counts
-
-
-def _fails_trial(points: Points, centres: Array, bits: int) -> bool:
-    """Try a narrow screen on a few rows, before paying to use it on all."""
-    if len(points) < 16 * _TRIAL_ROWS:
-        return False
-    sample = points.take(np.arange(_TRIAL_ROWS) * len(points) // _TRIAL_ROWS)
-    return points.screens.loses(bits, search_once(sample, centres, bits)[1], len(centres))
-
-
 def plan_vicinities(points: Points, search: Search, counts: list[tuple[int, int]]) -> Vicinities | None:
     """After a first pass that gave these counts. None where trying rows in their vicinities could save little."""
     (gather, score), k, n_groups = search.screen.costs, len(search.groups.order), search.bounds.shape[1] - 1
@@ -89,10 +71,10 @@ def plan_vicinities(points: Points, search: Search, counts: list[tuple[int, int]
     scoring = (gather + search.groups.size * score) * (1.5 + min(close_calls, 1)) + 4 * (n_groups - 1)
     cost = 19 + 3 * n_groups + 4 * points.n_features
     gain = (scoring + close_calls * points.direct_cost) / cost
-    return Vicinities(k, cost, gain) if len(search.bounds) and _has_vicinities(points, k) and gain > 1.5 else None
+    return Vicinities(k, cost, gain) if len(search.bounds) and has_vicinities(points, k) and gain > 1.5 else None
 
 
-def _has_vicinities(points: Points, k: int) -> bool:
+def has_vicinities(points: Points, k: int) -> bool:
     """Whether they leave any centre out, listing them costs little beside a pass, and their offsets fit 32 bits."""
     sized = MEMBERS < k < min(len(points) / 64, 2**31 / (MEMBERS * points.n_features))
     return sized and isinstance(points.rows, DenseRows) and not points.screens.clamps

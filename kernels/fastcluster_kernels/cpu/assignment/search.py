@@ -10,10 +10,11 @@ from ..pool import claimed, items_of
 from ..queues import Batch
 from ..rows import Centres, Rows
 from ..screens import Screen
+from ..screens.best import INFINITY, UNDO_SLOT, Best, best_of
 from ..screens.panel import CHUNK, DOWN, TILE_LINES, TINY, UP, Panel, Tile, tile_in
 from ..simd import Vector, allocate, at, convert, fma, load_first, maximum, minimum, splat, sqrt, store, total, where
 from ..tile import WIDTH
-from .bounds import INFINITY, SPARE, UNDO_SLOT, Best, Block, Groups, best_of
+from .bounds import SPARE, Block, Groups
 
 _VAST = 2.0**120  # Short of infinity, for scores and shifts. Such a shift still overturns every bound.
 

@@ -1,7 +1,8 @@
-"""The assignment step: nearest centres once, or again and again as the centres move to their means."""
+"""Lloyd's steps: nearest centres again and again, as the centres move to their means."""
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
@@ -9,37 +10,17 @@ import numpy as np
 from ...arrays import Array, Labels
 from ...points import Means, Steps
 from ..compiler import kernel
-from ..crew import ALONE, BRIEF_STEPS, is_brief, lead, share
-from ..pool import claimed, run
-from ..rows import Centres, SparseRows, as_exact
+from ..crew import ALONE, is_brief, lead, share, steps_at_once
+from ..rows import Centres
 from ..totals import Sums, average, transfer
-from .by_tree import nearest_by_tree, tree_pays
-from .plan import plan_search, plan_vicinities, reconsidered, resumed, search_once
+from .plan import has_vicinities, plan_search, plan_vicinities, reconsidered, resumed
 from .search import Search, load_centres, reassign
 from .vicinity import Vicinities
 
 if TYPE_CHECKING:
     from ..points import Points
 
-
-def nearest(points: Points, centres: Array) -> Labels:
-    """The nearest centre to each row."""
-    if isinstance(points.rows, SparseRows) and len(points) * points.direct_cost < 2 * points.n_features:
-        # Encoding such wide centres for a screen would take longer than the distances themselves.
-        labels, cost = np.empty(len(points), np.int32), len(points) * len(centres) * points.direct_cost
-        run(_nearest_directly, len(labels), cost, points.rows, as_exact(points.rows, centres), labels)
-        return labels
-    return nearest_by_tree(points, centres) if tree_pays(points, len(centres)) else search_once(points, centres)[0]
-
-
-@kernel
-def _nearest_directly(tickets: Array, rows: SparseRows, centres: Centres, labels: Array) -> None:
-    for i in claimed(tickets):
-        least = np.inf
-        for c in range(len(centres.values)):
-            squared = rows.squared_distance(i, centres, c)
-            if squared < least:
-                least, labels[i] = squared, c
+_WORTH_VICINITIES = 2_000_000  # Cycles of a pass.
 
 
 class _Room(NamedTuple):
@@ -57,7 +38,8 @@ class Assignment:
         self._points, (self._search, self._cost) = points, plan_search(points, centres, passes, room=room)
         self._first_centres, self._n_scores = centres, len(points) * len(centres)
         self._step_cost = self._cost + 4 * centres.size
-        self._brief = is_brief(self._step_cost)
+        if self._cost > _WORTH_VICINITIES and has_vicinities(points, len(centres)):
+            self._step_cost = math.inf  # They take Python between the passes.
         self._vicinities: Vicinities | None = None
         self._rows_stay = room is None and passes > 1
         self._previous: Array | None = None
@@ -70,20 +52,20 @@ class Assignment:
 
     def advance(self, centres: Array, *, at_most: int = 1, tolerance: float = 0.0) -> Steps:
         points, k, afresh = self._points, len(centres), self._previous is None
-        at_most = min(at_most, BRIEF_STEPS) if self._brief and not points.outruns_sums else 1
+        at_most = 1 if points.outruns_sums else min(at_most, steps_at_once(self._step_cost))
         self._prepare_sums()
         if self._rows_stay:
             self._search = self._search._replace(screen=points.screens.for_many_passes(self._search.screen))
         room = _Room(np.empty((min(at_most, 2), *centres.shape)), np.empty((k, 2)), np.empty(k))
         previous = centres if self._previous is None else self._previous
-        sums = self.totals.sums_for(points, self._n_moved)
+        sums = self.totals.sums_for(points, self._n_moved, for_crew=is_brief(self._step_cost))
         count, shift, n_empty, self._n_moved, counts = lead(
             _step, self._step_cost, at_most, self._search, self._cost, self._vicinities, centres, previous, afresh,
             sums, self._followed, self.labels, points.spherical, room, at_most, float(tolerance),
         )  # fmt: skip
         self._previous = centres if count == 1 else room.means[count % 2]
         self._search, self._n_scores = reconsidered(self._search, points, counts), sum(n for n, _ in counts)
-        if afresh and not self._brief:
+        if afresh and not is_brief(self._step_cost):
             self._vicinities = plan_vicinities(points, self._search, counts)
         return Steps(count, self._previous, Means(room.means[(count - 1) % 2], shift, n_empty))
 

@@ -17,6 +17,7 @@ from ..compiler import inline, kernel
 from ..pool import claimed
 from ..queues import STEP, Batch, enqueue, pad
 from ..screens import FloatScreen, ShortScreen
+from ..screens.best import INFINITY, UNDO_SLOT, best_of
 from ..screens.panel import DOWN, UP
 from ..simd import (
     LANES,
@@ -42,7 +43,6 @@ from ..simd import (
     where,
 )
 from ..tile import WIDTH
-from .bounds import INFINITY, UNDO_SLOT, best_of
 from .search import Search
 
 MEMBERS = 16

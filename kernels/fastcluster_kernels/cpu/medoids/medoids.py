@@ -10,7 +10,6 @@ from ... import swaps
 from ...arrays import Array
 from ...metrics import Metric
 from .. import host, pool
-from ..crew import is_brief
 from ..formulas import Squares, formula_for
 from ..pairwise import operand, pair_cost
 from ..rows import read_only
@@ -68,7 +67,7 @@ class Medoids(swaps.Medoids):
 
     def swap_eagerly(self, candidates: Array) -> int | None:
         """While swaps come thick and fast, the Python between them would cost more than they do."""
-        if isinstance(self._exact, Stored) and is_brief(self.shortest_call * len(self) * self._exact_cost):
+        if isinstance(self._exact, Stored) and self.shortest_call * len(self) * self._exact_cost < 3 * _SHORTEST_CALL:
             room = np.empty(STORED_LANES), np.empty(STORED_LANES, np.int32)
             job = Scoring(self._everyone, candidates.astype(np.uint32), self._count, *room)
             last = swap_in_turn(self._exact, self._service, self._slots[: self._count], job, self.shortest_call)

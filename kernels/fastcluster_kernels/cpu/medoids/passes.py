@@ -8,12 +8,13 @@ from ...arrays import Array
 from ...swaps import NO_GAIN
 from .. import pool
 from ..compiler import inline, kernel
-from ..crew import BRIEF_STEPS
 from ..pool import claimed
 from ..screens.panel import CHUNK
 from ..simd import allocate, at, bits, convert, load, maximum, minimum, store, store_first, where
 from ..tile import WIDTH
 from .sources import STORED_LANES, Computed, Direct, Source, Stored
+
+_SWAPS_AT_ONCE = 200  # So that Ctrl-C gets a turn.
 
 
 class Service(NamedTuple):
@@ -169,7 +170,7 @@ def _insert(service: Service, point: int, distance: float, slot: int) -> None:
 def swap_in_turn(source: Stored, service: Service, medoids: Array, job: Scoring, patience: int) -> int:
     """Make each swap that helps, until `patience` candidates in a row have none. Returns the last's place, or −1."""
     (points, candidates, k, changes, slots), done, last, n_swaps = job, 0, -1, 0
-    while done < minimum(last + patience, len(candidates)) and n_swaps < BRIEF_STEPS:
+    while done < minimum(last + patience, len(candidates)) and n_swaps < _SWAPS_AT_ONCE:
         some = candidates[done : done + STORED_LANES]
         pool.run(
             score, 1, 0.0, source, None, service, Scoring(points, some, k, changes, slots), STORED_LANES, 0, 0.0, False

@@ -1,35 +1,65 @@
 """Where the points are few, or a large share of them is asked for, tiles of all pairs beat any search."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
 
 from ...arrays import Array
 from ...metrics import Metric
-from ..pairwise import least_distances, pairwise
+from .. import sieve
+from ..pairwise import pairwise
 from ..points import Points
-from ..selection import FEW
-from ..slices import in_slices, in_threads
+from ..selection import k_least, kth_least
+from ..slices import gathered, in_threads
 from ..tile import DEPTH
+from .gauges import gauge_for, to_distances
 from .many_nearest import MOST_SORTED
 
 Result = TypeVar("Result")
 
 _BLOCK = 1 << 19  # The distances that a thread takes at a time.
-_WORTH_COPYING = 40_000  # Values in the queries, and 16 more for each.
+_WORTH_COMPILING = 40_000  # Values in the queries, and 16 more for each. A search does as well on fewer.
+_LEEWAY = 1.0
 
 
 def all_pairs_pay(points: Points, queries: Points, metric: Metric, k: int) -> bool:
     """A search measures each neighbour a few times over, one pair at a time, and first puts its queries in a tree."""
-    is_plain, d = metric.name in ("euclidean", "sqeuclidean"), points.n_features
-    if len(queries) > 4 * len(points) and len(queries) * (16 + d) > _WORTH_COPYING:
-        selecting = 2 if len(points) > FEW else k
-        return is_plain and k * (200 + 4 * d) + 300 + 16 * d > len(points) * (3 + d / 5 + selecting)
-    return is_plain and k > MOST_SORTED and k * (200 + 4 * d) > _row_cost(points)
+    n, d = len(points), points.n_features
+    search = 300 + 16 * d + k * (200 + 4 * d)
+    if k > MOST_SORTED:
+        return metric.name in ("euclidean", "sqeuclidean") and search > _row_cost(points)
+    # A sieve takes its centres to have directions.
+    suits = metric.is_euclidean and points.rows.factors.all() and len(queries) * (16 + d) > _WORTH_COMPILING
+    return bool(suits and _LEEWAY * search > n * (1 + d / 16) + k * (60 + 10 * k + d / 2))
 
 
-def over_all_pairs(work: Callable[[Array], Result], queries: Points, points: Points, metric: Metric) -> list[Result]:
+def nearest_of_all_pairs(queries: Points, points: Points, metric: Metric, k: int) -> tuple[Array, Array]:
+    if k > MOST_SORTED:
+        rows, distances = zip(*_over_blocks(partial(k_least, k=k), queries, points, metric), strict=True)
+        return np.concatenate(rows), np.concatenate(distances)
+    nearest, squared = sieve.k_nearest(queries, points.dense(np.arange(len(points))), k)
+    return nearest, to_distances(gauge_for(metric, points.n_features, 1), squared)
+
+
+def kth_of_all_pairs(queries: Points, points: Points, metric: Metric, k: int) -> Array:
+    if k > MOST_SORTED:
+        return np.concatenate(_over_blocks(partial(kth_least, k=k), queries, points, metric))
+    return nearest_of_all_pairs(queries, points, metric, k)[1][:, -1].copy()
+
+
+def least_labels_of_all_pairs(queries: Points, points: Points, rank: float, labels: Array) -> Array:
+    """With the points in the order of their labels, the first one in reach has the least."""
+    order = np.argsort(labels, kind="stable")[np.count_nonzero(labels < 0) :]
+    if not len(order):
+        return np.full(len(queries), -1, np.int64)
+    return gathered(
+        np.append(labels[order], -1).astype(np.int64), sieve.first_within(queries, points.dense(order), rank)
+    )
+
+
+def _over_blocks(work: Callable[[Array], Result], queries: Points, points: Points, metric: Metric) -> list[Result]:
     """`work` of each block of float64 distances from some queries to all the points, in order."""
     height = max(DEPTH, min(_BLOCK // (len(points) + 4 * points.n_features), 1 + len(queries) // 8))
 
@@ -38,14 +68,6 @@ def over_all_pairs(work: Callable[[Array], Result], queries: Points, points: Poi
         return work(pairwise(Points.of(some, None, queries.extremes, spherical=False), points, metric))
 
     return in_threads(of_block, range(0, len(queries), height), len(queries) * _row_cost(points))
-
-
-def least_labels_of_all_pairs(queries: Points, points: Points, metric: Metric, radius: float, labels: Array) -> Array:
-    """With the points in the order of their labels, the first one in reach has the least."""
-    order = np.argsort(np.where(labels < 0, np.iinfo(labels.dtype).max, labels), kind="stable")
-    ordered = labels[order].astype(np.int64)
-    first, distances = least_distances(queries, points.take(order), metric, radius)
-    return in_slices(lambda some, far: np.where(far <= radius, ordered.take(some), -1), first, distances)
 
 
 def _row_cost(points: Points) -> float:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -13,12 +12,12 @@ from ...metrics import Metric
 from ...reaches import gaussian_window, grid_for, padded_radius
 from .. import pool
 from ..points import Points
-from ..selection import k_least, kth_least, sort_runs
+from ..selection import sort_runs
 from ..serial import Merges, link_tree, number_by_first_row
 from ..slices import counting, each_slice, filled, gathered, in_slices, scattered
-from .all_pairs import all_pairs_pay, least_labels_of_all_pairs, over_all_pairs
+from .all_pairs import all_pairs_pay, kth_of_all_pairs, least_labels_of_all_pairs, nearest_of_all_pairs
 from .components import components
-from .gauges import rank_within, to_distances
+from .gauges import Gauge, gauge_for, rank_within, to_distances
 from .geometry import Geometry
 from .k_nearest import KNearest
 from .many_nearest import nearest_lists
@@ -64,6 +63,11 @@ class Index:
         return len(self._points)
 
     @_OnDemand
+    def _gauge(self) -> Gauge:
+        magnitude = max(self._points.extremes.greatest, self._queries.extremes.greatest)
+        return gauge_for(self._metric, self._points.n_features, magnitude)
+
+    @_OnDemand
     def _geometry(self) -> Geometry:
         return Geometry(self._points, self._metric, self._others, direct=self._direct)
 
@@ -82,9 +86,7 @@ class Index:
     def nearest(self, k: int) -> tuple[Array, Array]:
         """The row numbers of the k nearest points, nearest first, and their distances."""
         if all_pairs_pay(self._points, self._queries, self._metric, k):
-            blocks = over_all_pairs(partial(k_least, k=k), self._queries, self._points, self._metric)
-            rows, distances = zip(*blocks, strict=True)
-            return np.concatenate(rows), np.concatenate(distances)
+            return nearest_of_all_pairs(self._queries, self._points, self._metric, k)
         lists = nearest_lists(len(self._queries), k, kept=k, by_row=True)
         walk(self._space, lists, self._everyone)
         each_slice(lambda ids: np.right_shift(ids, 32, out=ids), lists.ids.reshape(-1))
@@ -93,7 +95,7 @@ class Index:
     def kth_distances(self, k: int) -> Array:
         """The distance to the k-th nearest point."""
         if all_pairs_pay(self._points, self._queries, self._metric, k):
-            return np.concatenate(over_all_pairs(partial(kth_least, k=k), self._queries, self._points, self._metric))
+            return kth_of_all_pairs(self._queries, self._points, self._metric, k)
         lists = nearest_lists(len(self._queries), k, kept=0, by_row=True)
         walk(self._space, lists, self._everyone)
         return to_distances(self._geometry.gauge, lists.last)
@@ -151,7 +153,7 @@ class Index:
     def least_labels(self, radius: float, labels: Array, asked: Array | None = None) -> Array:
         """The least label within a radius of each query, or of those `asked`; else -1. Label -1 is none."""
         if asked is None and all_pairs_pay(self._points, self._queries, self._metric, 0):
-            return least_labels_of_all_pairs(self._queries, self._points, self._metric, radius, labels)
+            return least_labels_of_all_pairs(self._queries, self._points, self._rank(radius), labels)
         found, positions = filled(len(self._queries), -1, np.int64), self._everyone
         present = in_slices(lambda some: some >= 0, labels, cycles=1)
         if asked is not None:
@@ -243,7 +245,7 @@ class Index:
         return sums
 
     def _rank(self, radius: float) -> float:
-        return rank_within(self._geometry.gauge, padded_radius(radius, self._metric))
+        return rank_within(self._gauge, padded_radius(radius, self._metric))
 
     def _pairs_are_rare(self, radius: float, least: float) -> bool:
         """Whether a sample shows that most queries would not stop early, and that few pairs pass a screen."""

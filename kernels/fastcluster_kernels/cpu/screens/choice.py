@@ -1,6 +1,7 @@
 """Which screen a job uses: a cost model decides first, then the counts that the job observes."""
 
 import math
+from typing import cast
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -12,13 +13,15 @@ from ..rows import DenseRows, Rows, SparseRows
 from ..scan import typical_magnitude
 from ..simd import LANES
 from ..simd.bytewise import PAIRED
+from ..tile import DEPTH
 from .bytes import ByteScreen
 from .floats import FloatScreen
+from .rowwise import LEAST_SCALE, MOST_SCALE, RowwiseScreen
 from .shorts import ShortScreen
 from .sparse import SparseScreen
 
 DenseScreen = FloatScreen | ShortScreen | ByteScreen
-Screen = DenseScreen | SparseScreen
+Screen = DenseScreen | RowwiseScreen | SparseScreen
 
 _SCREENED_SIZE = 30  # A screen sees the largest coordinate near 2³⁰: far from both ends of float32,
 _HEADROOM = 2.0**50  # and with room for centres up to here.
@@ -27,6 +30,7 @@ _WORTH_ENCODING = 500_000  # Cycles.
 _WORTH_A_TRIAL = 1_000_000
 _LIKELY_PASSES = 10  # Whole ones: a fit may end early, and its bounds skip ever more.
 MOST_IN_SHORTS = 1 << 14  # With more features, rounding could carry a 16-bit code or a product out of range.
+_GATHER = 0.7  # Cycles to put a float32 value in its lane, with the wait for it.
 _BITS = {ByteScreen: 8, ShortScreen: 16}
 
 
@@ -76,17 +80,19 @@ class Screens:
 
     def in_bits(self, centres: Array, bits: int) -> Screen:
         """As `get`, with coordinates of 8, 16 or 32 bits."""
-        screen = self.get(centres, in_bytes=bits == 8)
+        screen = self.get(centres, in_bytes=bits == 8, k=len(centres) if bits == 32 else None)
         return ShortScreen.of(screen) if bits == 16 and isinstance(screen, FloatScreen) else screen
 
-    def get(self, centres: Array | None, *, in_bytes: bool) -> Screen:
-        """A screen that has room for the rows and these centres."""
+    def get(self, centres: Array | None, *, in_bytes: bool, k: int | None = None) -> Screen:
+        """A screen that has room for the rows and these centres. One that scores k at a time may be row-wise."""
         rows, reach = self._rows, 0.0 if centres is None else max(centres.max(), -centres.min())
         if self.clamps and not in_bytes and isinstance(rows, DenseRows):
             origin = np.where(np.abs(self._origin) < 2.0**20 * self._ordinary, self._origin, 0)
             return FloatScreen.of(rows, origin, scale_for(2.0**_SCREENED_SIZE * self._ordinary, rows.values.dtype))
+        scale = scale_for(max(self._magnitude, reach), rows.values.dtype)
+        if k and not in_bytes and self._rowwise_saving(k) > 0 and LEAST_SCALE <= scale <= MOST_SCALE:
+            return RowwiseScreen.of(cast(DenseRows, rows), scale)
         if in_bytes not in self._built or reach * self._built[in_bytes].scale > _HEADROOM:
-            scale = scale_for(max(self._magnitude, reach), rows.values.dtype)
             if isinstance(rows, SparseRows):
                 self._built[in_bytes] = SparseScreen.of(rows, self._d, scale)
             else:
@@ -112,12 +118,21 @@ class Screens:
 
     def _without_bytes(self, k: int) -> int:
         """The bits of the cheapest screen that needs no copy of the rows."""
-        gain = k * (self._score_cost[32] - self._score_cost[16]) - 10 - 0.3 * self._d
+        gain = k * (self._score_cost[32] - self._score_cost[16]) - 10 - 0.3 * self._d - max(0, self._rowwise_saving(k))
         return 16 if self._has_integers and self._d <= MOST_IN_SHORTS and self._n * gain > _WORTH_A_TRIAL else 32
+
+    def _rowwise_saving(self, k: int) -> float:
+        """The cycles that the row-wise screen saves on a row, against the float32 one."""
+        if not isinstance(self._rows, DenseRows) or len(self._rows.factors):
+            return 0
+        size = self._rows.values.itemsize
+        gathered = _GATHER * self._d * (4 + size) / 8 + (k + -k % DEPTH) * self._score_cost[32]
+        return gathered - 10 - (k + k % 2) * RowwiseScreen.cost(self._d, size)
 
     def _saving(self, bits: int, k: int) -> float:
         """The cycles that a screen saves on one score, against the next finer that would be used."""
-        return self._score_cost[self._without_bytes(k) if bits == 8 else 32] - self._score_cost[bits]
+        finer = self._without_bytes(k) if bits == 8 else 32
+        return self._score_cost[finer] - self._score_cost[bits] - (finer == 32) * max(0, self._rowwise_saving(k)) / k
 
     def _bytes_pay_once(self, scores: int, k: int) -> bool:
         return self._n * (scores * self._saving(8, k) - 150 - 1.5 * self._d) > _WORTH_ENCODING

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...arrays import Array
 from ..compiler import kernel
-from ..crew import BRIEF_STEPS, is_brief, lead, share
+from ..crew import lead, share, steps_at_once
 from ..rows import Rows
 from ..screens import Screen
 from .passes import Cover, Trials, accept, cover_of, draw, encode, find_safe_radii, measure, trials_for
@@ -22,14 +22,15 @@ class Seeding:
 
     def __init__(self, points: Points, k: int, n_trials: int) -> None:
         self._points, self._cover = points, cover_of(points)
-        self._screen = points.screens.get(None, in_bytes=points.screens.bytes_may_pay(k * n_trials, n_trials))
+        in_bytes = points.screens.bytes_may_pay(k * n_trials, n_trials)
+        self._screen = points.screens.get(None, in_bytes=in_bytes, k=n_trials)
         self._trials, self._cost = trials_for(self._cover, self._screen, np.empty((n_trials, points.n_features)))
         self._chosen, self._safe = np.empty(k, np.intp), np.empty(k)
         self.chosen = self._chosen[:0]
 
     def extend(self, uniforms: Array) -> None:
         points, screen = self._points, self._screen
-        uniforms, done = uniforms[: BRIEF_STEPS if is_brief(self._cost) else 1], len(self.chosen)
+        uniforms, done = uniforms[: steps_at_once(self._cost)], len(self.chosen)
         counts = lead(
             _extend,
             self._cost,

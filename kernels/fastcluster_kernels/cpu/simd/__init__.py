@@ -15,6 +15,7 @@ from .arithmetic import (
     mask_of,
     maximum,
     minimum,
+    peaks,
     power,
     reinterpret,
     rint,
@@ -22,6 +23,7 @@ from .arithmetic import (
     sqrt,
     total,
     total_in_pairs,
+    totals,
     where,
     zeros,
 )
@@ -69,6 +71,7 @@ __all__ = [
     "maximum",
     "minimum",
     "on_stack",
+    "peaks",
     "power",
     "prefetch",
     "recast",
@@ -83,6 +86,7 @@ __all__ = [
     "swap_if",
     "total",
     "total_in_pairs",
+    "totals",
     "where",
     "zeros",
 ]

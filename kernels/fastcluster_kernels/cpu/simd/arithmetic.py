@@ -9,7 +9,7 @@ from numba import types
 from numba.extending import lower_builtin, type_callable
 
 from .. import host
-from .vector import VectorType, call, cut, indices, lanes_of, primitive, spread, suffix
+from .vector import VectorType, call, cut, indices, join, lanes_of, primitive, spread, suffix
 
 Emitter = Callable[..., Any]
 
@@ -122,7 +122,7 @@ def zeros(_: Any, dtype: Any, n_bytes: Any) -> Any:
 
 @primitive
 def convert(_: Any, vector: Any, dtype: Any) -> Any:
-    """The same numbers in another type. Floats truncate to integers, and integers are signed."""
+    """The same numbers in another type, or another vector's. Floats truncate to integers, which are signed."""
     source, result = vector.dtype, VectorType(dtype.dtype, vector.lanes)
     wider = result.dtype.bitwidth > source.bitwidth
     instruction = {
@@ -170,6 +170,28 @@ total = _reduction(_instruction("add"))
 total_in_pairs = _reduction(_instruction("add"), _neighbours)  # (a + b) + (c + d), not (a + c) + (b + d)
 least = _reduction(lambda builder, a, b: builder.select(_comparison("<")(builder, a, b), a, b))
 greatest = _reduction(lambda builder, a, b: builder.select(_comparison(">")(builder, a, b), a, b))
+
+
+def _reductions(emit: Emitter) -> Callable[..., Any]:
+    """As `_reduction`, of each vector in a tuple, into a lane each. They share their shuffles."""
+
+    def define(_: Any, vectors: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            values = [builder.extract_value(args[0], i) for i in range(vectors.count)]
+            while values[0].type.count * vectors.dtype.dtype.bitwidth > 128:
+                values = [emit(builder, *cut(builder, value, 2)) for value in values]
+            value = join(builder, values)
+            while value.type.count > vectors.count:
+                value = emit(builder, *_neighbours(builder, value))
+            return value
+
+        return VectorType(vectors.dtype.dtype, vectors.count)(vectors), generate
+
+    return primitive(define)
+
+
+totals = _reductions(_instruction("add"))
+peaks = _reductions(lambda builder, a, b: builder.select(_comparison(">")(builder, a, b), a, b))
 
 
 @primitive
