@@ -30,6 +30,7 @@ from ..validation import (
 )
 from ..warning import warn
 from .partition import inertia
+from .plusplus import chosen_by, draws
 from .scalable import seeds
 
 Init: TypeAlias = str | ArrayLike | Callable[..., Matrix]
@@ -135,6 +136,16 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
         if self.n_init == "auto":
             return 1 if self.init in ("k-means++", "k-means||") else default
         return int(self.n_init)
+
+    def _drawn_start(
+        self, X: Matrix, data: Dataset, random: np.random.RandomState, report: Report
+    ) -> Callable[[], Array]:
+        """Draw the random numbers of a start now, and leave what may be done later, on any thread."""
+        if isinstance(data, Points) and isinstance(self.init, str) and self.init != "random":
+            uniforms = draws(int(self.n_clusters), random)
+            return lambda: data.dense(chosen_by(uniforms, data, report))
+        centres = self._start(X, data, random, report)
+        return lambda: centres
 
     def _start(
         self, X: Matrix, data: Dataset, random: np.random.RandomState, report: Report, sample_size: int | None = None

@@ -40,16 +40,18 @@ def alternate(medoids: Medoids, max_iter: int, report: Report) -> tuple[int, boo
         report("alternating", iteration, max_iter)
         labels = medoids.labels.astype(np.intp)
         labels[rows] = np.arange(len(rows))
-        clusters = np.split(np.argsort(labels, kind="stable"), np.bincount(labels).cumsum())
-        moved = labels != previous
-        for slot in np.setdiff1d([labels[moved], previous[moved]], -1):
-            if len(members := clusters[slot]) == 1:
-                continue
-            totals = medoids.totals(members)
-            if totals.min() < totals[members.searchsorted(rows[slot])]:
-                rows[slot] = members[totals.argmin()]
-        if np.array_equal(rows, medoids.rows):
+        moved, changed = labels != previous, np.zeros(len(rows) + 1, bool)
+        changed[labels[moved]] = changed[previous[moved]] = True
+        members = np.flatnonzero(changed[labels])
+        members = members[np.argsort(labels[members], kind="stable")]
+        totals, least = np.full(len(labels), np.inf), np.full(len(rows), np.inf)
+        totals[members] = medoids.totals_within(members, np.bincount(labels[members], minlength=1))
+        np.minimum.at(least, labels, totals)
+        better = np.flatnonzero((totals == least[labels]) & (totals < totals[rows][labels]))
+        if not len(better):
             return iteration, True
+        slots, first = np.unique(labels[better], return_index=True)
+        rows[slots] = better[first]
         medoids.reset(rows)
         previous = labels
     return max_iter, False

@@ -23,6 +23,8 @@ from .labels import clusters_of
 
 _FEW_ROWS = 2000  # All their pairs cost less than a search. With more features, so do those of more rows.
 _HEIGHT, _WIDTH = 128, 8192  # Of a block of distances within a cluster.
+_LONG, _ORDINARY = 64, (1e-10, 1e10)  # The features from which float32 pays, and magnitudes that it has room for.
+_ROUNDING: dict[str, Any] = {"rtol": 3e-5, "atol": 1e-30}
 
 
 @follows_data
@@ -60,17 +62,32 @@ def _from_all_pairs(X: Matrix, measure: Measure, clusters: Clusters) -> tuple[fl
 
 
 def _from_each_pair_once(X: Matrix, metric: Metric, clusters: Clusters) -> tuple[float, float]:
-    """In the order of the clusters, only the first rows of a block can be in its columns' clusters."""
+    """Long float32 rows are measured as they are, and those that may set either figure again in float64."""
     order, starts, _ = clusters.sorted()
-    rows, labels, gap, diameter = take_rows(X, order).astype(np.float64), clusters.labels[order], math.inf, 0.0
-    for first in range(0, len(rows), _HEIGHT):
-        block, own = _distances(rows[first:], rows[first : first + _HEIGHT], metric), labels[first : first + _HEIGHT]
-        np.fill_diagonal(block, 0)
+    rows, labels = take_rows(X, order), clusters.labels[order]
+    sifts = X.dtype == np.float32 and X.shape[1] > _LONG and _ORDINARY[0] < float(abs(rows).max()) < _ORDINARY[1]
+    gaps, diameters = _per_row(rows if sifts else rows.astype(np.float64), np.arange(len(rows)), labels, starts, metric)
+    if sifts:
+        extreme = np.isclose(gaps, gaps.min(), **_ROUNDING) | np.isclose(diameters, diameters.max(), **_ROUNDING)
+        gaps, diameters = _per_row(rows.astype(np.float64), np.flatnonzero(extreme), labels, starts, metric)
+    return float(gaps.min()), float(diameters.max())
+
+
+def _per_row(rows: Array, asked: Array, labels: Array, starts: Array, metric: Metric) -> tuple[Array, Array]:
+    """For some rows, the least distance to another cluster and the greatest in their own, among the rows that follow.
+
+    In the order of the clusters, only the first rows of a block can be in its columns' clusters.
+    """
+    gaps, diameters = [], []
+    for some in np.split(asked, range(_HEIGHT, len(asked), _HEIGHT)):
+        first, own = some[0], labels[some]
+        block = _distances(rows[first:], take_rows(rows, some), metric)
+        block[some - first, np.arange(len(some))] = 0
         near, far = np.split(block, [starts[own[-1] + 1] - first])
         together = labels[first : first + len(near), None] == own
-        gap = min(gap, np.where(together, np.inf, near).min(), far.min(initial=np.inf))
-        diameter = max(diameter, (near * together).max())
-    return float(gap), float(diameter)
+        gaps.append(np.minimum(np.where(together, np.inf, near).min(axis=0), far.min(axis=0, initial=np.inf)))
+        diameters.append((near * together).max(axis=0))
+    return np.concatenate(gaps), np.concatenate(diameters)
 
 
 def _least_gap(X: Matrix, measure: Measure, clusters: Clusters) -> float:

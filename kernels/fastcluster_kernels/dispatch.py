@@ -33,6 +33,7 @@ __all__ = [
     "extremes_of",
     "following",
     "follows_data",
+    "in_threads",
     "on_cpu",
     "prepare",
     "prepare_dense",
@@ -203,6 +204,12 @@ def at_most_threads(n_jobs: int | None) -> Iterator[None]:
     wanted = allowed if n_jobs is None else n_jobs if n_jobs > 0 else allowed + 1 + n_jobs
     with config_context(n_threads=max(1, min(wanted, allowed))):
         yield
+
+
+def in_threads(work: Callable[[Any], Any], items: list[Any], cost: float) -> list[Any]:
+    """`work` of each item, on as many of the host's threads as so many cycles deserve."""
+    results: list[Any] = _module("cpu").in_threads(work, items, cost)
+    return results
 
 
 def check_range(rows: Points, others: Points, metric: Metric) -> None:

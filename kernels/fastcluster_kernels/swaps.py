@@ -74,6 +74,11 @@ class Medoids(ABC):
     def totals(self, members: Array | None = None) -> Array:
         """Each member's sum of distances from all the members. Those of all the points, the default, may be bounds."""
 
+    def totals_within(self, members: Array, sizes: Array) -> Array:
+        """As `totals`, within each run of the members. The runs have these sizes."""
+        runs = np.split(members, sizes.cumsum()[:-1])
+        return np.concatenate([self.totals(run) if len(run) > 1 else np.zeros(len(run)) for run in runs])
+
     @abstractmethod
     def _score(self, candidates: Array, n_slots: int, bar: float, *, eager: bool = False) -> tuple[Array, Array]:
         """Each candidate's change and slot. With no slots it is added. `eager` needs none after the first gain."""

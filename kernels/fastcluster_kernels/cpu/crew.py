@@ -45,7 +45,7 @@ def steps_at_once(cost: float) -> int:
 
 def seats_for(cost: float) -> int:
     """How many members of a crew a pass of this cost should use."""
-    return 1 if cost < 2 * _WORTH_A_SEAT else min(pool.allowed_threads(), int(cost / _WORTH_A_SEAT))
+    return 1 if cost < 4 * _WORTH_A_SEAT else min(pool.allowed_threads(), int(cost / _WORTH_A_SEAT))
 
 
 def lead(steps: Any, cost: float, count: int, *args: Any) -> Any:

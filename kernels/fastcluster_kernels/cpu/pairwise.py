@@ -8,16 +8,15 @@ from numpy.typing import DTypeLike
 from ..arrays import Array, Labels
 from ..metrics import Metric
 from . import pool
-from .compiler import inline, kernel
+from .compiler import kernel
 from .formulas import Formula, Squares, formula_for
 from .host import VECTOR_BYTES
 from .points import Points
 from .pool import claimed, items_of
-from .rows import Centres, DenseRows, SparseRows, as_exact, factor_of, read_only
+from .rows import Centres, DenseRows, SparseRows, as_exact, read_only, transpose
 from .simd import (
     LANES,
     allocate,
-    at,
     bits,
     convert,
     load,
@@ -25,9 +24,9 @@ from .simd import (
     maximum,
     minimum,
     on_stack,
+    prefetch,
     store,
     store_first,
-    store_transposed,
     where,
     zeros,
 )
@@ -137,23 +136,6 @@ def float32_will_do(X: Points, Y: Points, metric: Metric) -> bool:
     return metric.name in ("manhattan", "chebyshev", "hamming")
 
 
-@inline
-def _transpose(rows: DenseRows, first: int, columns: Array) -> None:
-    """Put the rows from `first` on in the lanes of `columns`. Past the last row, that row repeats."""
-    (d, lanes), square = columns.shape, on_stack(columns.dtype, 4, 4)
-    for lane in range(0, lanes, 4):
-        for j in range(0, d - 3, 4):
-            for r in range(4):
-                i = minimum(first + lane + r, len(rows.values) - 1)
-                x = convert(load(rows.values, i * d + j, 4), np.float64) * factor_of(rows.factors, i)
-                store(square, 4 * r, convert(x, columns.dtype))
-            store_transposed(columns, (j, lane), square, 4)
-    for j in range(d & ~3, d):
-        for lane in range(lanes):
-            i = minimum(first + lane, len(rows.values) - 1)
-            columns[j, lane] = at(rows.values, i * d + j) * factor_of(rows.factors, i)
-
-
 @kernel
 def _fill(
     tickets: Array,
@@ -179,7 +161,7 @@ def _fill(
         top, left = task % n_stripes * height, task // n_stripes * width
         n_tiles = (minimum(width, m - left) + lanes - 1) // lanes
         for tile in range(n_tiles if left != held else 0):
-            _transpose(Y, left + tile * lanes, panel[tile])
+            transpose(Y, left + tile * lanes, panel[tile])
         held = left
         for i in range(top, minimum(top + height, n), DEPTH):
             count = minimum(DEPTH, n - i)
@@ -189,9 +171,10 @@ def _fill(
                 formula.distances(panel[tile], rows, 0, found, zero)
                 j = left + tile * lanes
                 for q in range(count):
-                    distances = load(found, (q, 0), zero)
-                    store_first(out, (i + q, j), convert(distances, out.dtype), m - j)
-                    near = bits(distances < floor) & ~(-1 << minimum(m - j, lanes))
+                    store_first(out, (i + q, j), convert(load(found, (q, 0), zero), out.dtype), m - j)
+                    prefetch(out, (i + q, j + 2 * lanes))
+                for q in range(count if floor else 0):
+                    near = bits(load(found, (q, 0), zero) < floor) & ~(-1 << minimum(m - j, lanes))
                     while near:
                         Y.copy_to(j + lowest_bit(near), exact.values, 0)
                         out[i + q, j + lowest_bit(near)] = X.squared_distance(i + q, exact, 0) / 2
@@ -223,7 +206,7 @@ def _least(
     columns, found = allocate(centres.dtype, (d, lanes)), allocate(centres.dtype, (DEPTH, lanes))
     for block in claimed(tickets):
         for i in items_of(block, size, n, lanes):
-            _transpose(X, i, columns)
+            transpose(X, i, columns)
             best, runner_up, label = zero + np.inf, zero + np.inf, zero
             for c in range(0, k, DEPTH):
                 formula.distances(columns, centres, c, found, zero)

@@ -26,6 +26,7 @@ from .simd import (
     splat,
     store,
     store_first,
+    store_transposed,
     total,
     total_in_pairs,
     zeros,
@@ -251,6 +252,23 @@ class SparseRows(NamedTuple):
 
 
 Rows = DenseRows | SparseRows
+
+
+@inline
+def transpose(rows: DenseRows, first: int, columns: Array) -> None:
+    """Put the rows from `first` on in the lanes of `columns`. Past the last row, that row repeats."""
+    (d, lanes), square = columns.shape, on_stack(columns.dtype, 4, 4)
+    for lane in range(0, lanes, 4):
+        for j in range(0, d - 3, 4):
+            for r in range(4):
+                i = minimum(first + lane + r, len(rows.values) - 1)
+                x = convert(load(rows.values, i * d + j, 4), np.float64) * factor_of(rows.factors, i)
+                store(square, 4 * r, convert(x, columns.dtype))
+            store_transposed(columns, (j, lane), square, 4)
+    for j in range(d & ~3, d):
+        for lane in range(lanes):
+            i = minimum(first + lane, len(rows.values) - 1)
+            columns[j, lane] = at(rows.values, i * d + j) * factor_of(rows.factors, i)
 
 
 def read_only(array: Array) -> Array:

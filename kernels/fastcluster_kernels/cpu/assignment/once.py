@@ -17,7 +17,7 @@ from .by_tree import nearest_by_tree, tree_pays
 if TYPE_CHECKING:
     from ..points import Points
 
-_SETTING_UP = 400_000  # Cycles, for a screen.
+_SETTING_UP = 300_000  # Cycles, for a screen.
 _BLOCK = 16
 
 

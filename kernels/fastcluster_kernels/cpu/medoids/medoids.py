@@ -17,7 +17,7 @@ from ..screens import ByteScreen, FloatScreen, encode_rows
 from ..simd import LANES
 from ..simd.bytewise import PAIRED
 from ..tile import WIDTH
-from .passes import Scoring, Service, score, serve, swap_in_turn, tabulate
+from .passes import Scoring, Service, score, score_runs, serve, swap_in_turn, tabulate
 from .sources import STORED_LANES, Computed, Direct, Screened, Source, Stored
 
 if TYPE_CHECKING:
@@ -64,6 +64,16 @@ class Medoids(swaps.Medoids):
     def totals(self, members: Array | None = None) -> Array:
         points = self._everyone if members is None else members.astype(np.uint32)
         return self._changes(self._unserved, points, points, 1, np.inf, eager=False)[0]
+
+    def totals_within(self, members: Array, sizes: Array) -> Array:
+        """While runs are short, a call for each would cost more than they do."""
+        if float(sizes.max()) ** 2 * self._exact_cost > _SHORTEST_CALL:
+            return super().totals_within(members, sizes)
+        points, cost = members.astype(np.uint32), float(np.square(sizes).sum()) * self._exact_cost
+        job = Scoring(points, points, 1, np.empty(len(points)), np.empty(len(points), np.int32))
+        starts = np.append(0, sizes.cumsum())
+        pool.run(score_runs, len(sizes), cost, self._exact, self._unserved, job, starts, self._width)
+        return job.changes
 
     def swap_eagerly(self, candidates: Array) -> int | None:
         """While swaps come thick and fast, the Python between them would cost more than they do."""

@@ -67,6 +67,16 @@ def score(
                 return
 
 
+@kernel
+def score_runs(tickets: Array, source: Source, service: Service, job: Scoring, starts: Array, d: int) -> None:
+    """Score each run of the candidates on the same run of the points."""
+    nowhere = allocate(np.int64, (0, 0))
+    for run in claimed(tickets):
+        begin, end = starts[run], starts[run + 1]
+        some = Scoring(job.points[begin:end], job.candidates, job.n_slots, job.changes, job.slots)
+        _score(source, service, some, begin, end, d, nowhere)
+
+
 @inline
 def _score(source: Source, service: Service, job: Scoring, begin: int, end: int, d: int, near: Array) -> None:
     """Schubert and Rousseeuw (2021): one pass gives a candidate's swaps with all the medoids.

@@ -13,7 +13,7 @@ from .. import pool
 from ..compiler import inline, kernel
 from ..pool import claimed
 from ..queues import STEP
-from ..rows import read_only
+from ..rows import DenseRows, read_only, transpose
 from ..simd import LANES, allocate, at, convert, load_first, minimum, store
 from .densities import BATCH, Components, exponentiate, squared_distances
 from .moments import RUN, Sums, add_moments
@@ -101,7 +101,8 @@ def _pass(
             for i in range(padded):
                 notes[3, i] = 0.0 if i >= count else at(weights, begin + i) if len(weights) else 1.0
             if len(components.log_peaks):
-                _transpose(values, begin, tiles[: padded // LANES])
+                for t in range(padded // LANES):
+                    transpose(DenseRows(values, logs[:0]), begin + t * LANES, tiles[t])
                 squared_distances(components, tiles[: padded // LANES], shares)
                 exponentiate(components.log_peaks, shares, padded, floor, notes)
                 log_likelihood = 0.0
@@ -118,14 +119,6 @@ def _pass(
                         row = load_first(values, (minimum(begin + i, n - 1), j), RUN, d - j)
                         store(rows, (i, j), convert(row, np.float64))
                 add_moments(rows[:padded], shares, notes[3], sums, stripe)
-
-
-@inline
-def _transpose(values: Array, begin: int, tiles: Array) -> None:
-    for t in range(len(tiles)):
-        for j in range(tiles.shape[1]):
-            for lane in range(LANES):
-                tiles[t, j, lane] = at(values, (minimum(begin + t * LANES + lane, len(values) - 1), j))
 
 
 @inline

@@ -21,7 +21,6 @@ Result = TypeVar("Result")
 
 _BLOCK = 1 << 19  # The distances that a thread takes at a time.
 _WORTH_COMPILING = 40_000  # Values in the queries, and 16 more for each. A search does as well on fewer.
-_LEEWAY = 1.0
 
 
 def all_pairs_pay(points: Points, queries: Points, metric: Metric, k: int) -> bool:
@@ -32,7 +31,7 @@ def all_pairs_pay(points: Points, queries: Points, metric: Metric, k: int) -> bo
         return metric.name in ("euclidean", "sqeuclidean") and search > _row_cost(points)
     # A sieve takes its centres to have directions.
     suits = metric.is_euclidean and points.rows.factors.all() and len(queries) * (16 + d) > _WORTH_COMPILING
-    return bool(suits and _LEEWAY * search > n * (1 + d / 16) + k * (60 + 10 * k + d / 2))
+    return bool(suits and 2 * search > n * (1 + d / 16) + k * (60 + 10 * k + d / 2))
 
 
 def nearest_of_all_pairs(queries: Points, points: Points, metric: Metric, k: int) -> tuple[Array, Array]:

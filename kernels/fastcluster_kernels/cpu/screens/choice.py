@@ -40,7 +40,7 @@ def scale_for(magnitude: float, dtype: DTypeLike) -> float:
 
 
 class Screens:
-    """The screens of one data set, each built when first needed."""
+    """The screens of one data set, each built when first needed. Threads may share them."""
 
     def __init__(self, rows: Rows, n: int, d: int, magnitudes: Extremes, origin: Array, direct_cost: float) -> None:
         self._rows, self._n, self._d = rows, n, d
@@ -59,7 +59,10 @@ class Screens:
 
     def narrower(self, k: int, passes: int) -> list[int]:
         """The bits of the screens that would beat float32, close calls aside, the fastest first."""
-        return [8] * self.bytes_may_pay(k * min(passes, _LIKELY_PASSES), k) + [16] * (self._without_bytes(k) == 16)
+        scores = k * min(passes, _LIKELY_PASSES)
+        if self._n * scores * self._score_cost[32] < _WORTH_ENCODING:
+            return []
+        return [8] * self.bytes_may_pay(scores, k) + [16] * (self._without_bytes(k) == 16)
 
     def bytes_may_pay(self, scores: int, k: int) -> bool:
         """Whether bytes would be the cheapest for so many scores a row, k at a time, close calls aside."""
@@ -92,21 +95,22 @@ class Screens:
         scale = scale_for(max(self._magnitude, reach), rows.values.dtype)
         if k and not in_bytes and self._rowwise_saving(k) > 0 and LEAST_SCALE <= scale <= MOST_SCALE:
             return RowwiseScreen.of(cast(DenseRows, rows), scale)
-        if in_bytes not in self._built or reach * self._built[in_bytes].scale > _HEADROOM:
+        if (screen := self._built.get(in_bytes)) is None or reach * screen.scale > _HEADROOM:
             if isinstance(rows, SparseRows):
-                self._built[in_bytes] = SparseScreen.of(rows, self._d, scale)
+                screen = SparseScreen.of(rows, self._d, scale)
             else:
-                self._built[in_bytes] = (ByteScreen if in_bytes else FloatScreen).of(rows, self._origin, scale)
-        return self._built[in_bytes]
+                screen = (ByteScreen if in_bytes else FloatScreen).of(rows, self._origin, scale)
+            self._built[in_bytes] = screen
+        return screen
 
     def for_many_passes(self, screen: Screen) -> Screen:
         """The same screen, faster to gather from if a working copy makes it so."""
         if not isinstance(screen, ShortScreen):
             return screen
-        if self._copied is None or self._copied.scale != screen.scale:
+        if (copied := self._copied) is None or copied.scale != screen.scale:
             self._built.pop(True, None)  # One working copy at a time.
-            self._copied = screen.with_copy()
-        return self._copied
+            self._copied = copied = screen.with_copy()
+        return copied
 
     def reconsider(self, screen: Screen, counts: list[tuple[int, int]], k: int) -> Screen:
         """The screen to go on with after a pass over k centres that gave these counts. It has the same units."""
@@ -123,7 +127,7 @@ class Screens:
 
     def _rowwise_saving(self, k: int) -> float:
         """The cycles that the row-wise screen saves on a row, against the float32 one."""
-        if not isinstance(self._rows, DenseRows) or len(self._rows.factors):
+        if self._d < 16 or not isinstance(self._rows, DenseRows) or len(self._rows.factors):
             return 0
         size = self._rows.values.itemsize
         gathered = _GATHER * self._d * (4 + size) / 8 + (k + -k % DEPTH) * self._score_cost[32]

@@ -1,0 +1,27 @@
+"""Restarts on a small input, whose passes are too short to share: each thread takes whole starts."""
+
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import TypeVar
+
+from fastcluster_kernels.dispatch import Dataset, Points, in_threads
+
+from ..progress import Report, silent
+
+Start = TypeVar("Start")
+Result = TypeVar("Result")
+
+_SMALL = 1 << 22  # Rows × centres × features, with eight more of those for the upkeep of a row.
+_AT_A_TIME = 32
+_CYCLES = 2_000_000  # Of a start, at least.
+
+
+def side_by_side(
+    descend: Callable[[Start], Result], starts: Iterator[Start], data: Dataset, k: int, report: Report
+) -> Iterator[Result]:
+    """As `map`. A progress bar follows one start at a time."""
+    is_small = len(data) * k * (data.n_features + 8) < _SMALL
+    if not (is_small and isinstance(data, Points) and data.backend == "cpu" and report is silent):
+        yield from map(descend, starts)
+    while some := list(islice(starts, _AT_A_TIME)):
+        yield from in_threads(descend, some, _CYCLES * len(some))
