@@ -71,7 +71,7 @@ def require(name: str, value: Any, holds: bool, expected: str) -> None:
 
 
 def check_integer(name: str, value: Any, least: int, *, also: Collection[str | None] = ()) -> None:
-    holds = value in also if value is None or isinstance(value, str) else isinstance(value, _INTEGER) and value >= least
+    holds = int(value) >= least if isinstance(value, _INTEGER) else isinstance(value, str | None) and value in also
     require(name, value, holds, "" if holds else " or ".join([f"an integer of at least {least}", *map(repr, also)]))
 
 

@@ -1,7 +1,7 @@
 """Ward, centroid and median linkage of rows, in linear memory: only the last few clusters get a matrix."""
 
 from fastcluster_kernels.arrays import Array
-from fastcluster_kernels.hierarchies import Centroids, Journal, Merges
+from fastcluster_kernels.hierarchies import Journal, Merges, Survivors
 
 from ..progress import Report
 from .matrices import finish
@@ -14,7 +14,7 @@ def ward(X: Array, report: Report) -> Merges:
     finds few, as along a chain of growing gaps, pairs merge one at a time until half the clusters are left.
     """
     journal = Journal.of(len(X))
-    clusters, expected = Centroids(X, "ward", journal), len(X) // 4
+    clusters, expected = Survivors(X, "ward", journal), len(X) // 4
     while not clusters.suit_a_matrix():
         if clusters.worth_a_pass(3 * expected):
             expected = clusters.merge_mutual_pairs()
@@ -31,7 +31,7 @@ def closest_centroids(X: Array, method: str, report: Report) -> Merges:
     A union can be nearer than its parts were, so only the closest pair of all may merge, and heights can invert.
     """
     journal = Journal.of(len(X))
-    clusters = Centroids(X, method, journal)
+    clusters = Survivors(X, method, journal)
     if not clusters.suit_a_matrix() and clusters.worth_a_pass(len(X)):
         clusters.find_partners()
     while not clusters.suit_a_matrix():
@@ -39,6 +39,6 @@ def closest_centroids(X: Array, method: str, report: Report) -> Merges:
     return finish(*clusters.as_matrix(), method, journal, report)
 
 
-def _halve(clusters: Centroids, journal: Journal, report: Report) -> None:
+def _halve(clusters: Survivors, journal: Journal, report: Report) -> None:
     for _ in clusters.merge_closest_pairs(len(clusters) // 2):
         report("merging", journal.n_merges, len(journal.heights))

@@ -5,10 +5,10 @@ import numpy as np
 from fastcluster_kernels.arrays import Array
 from fastcluster_kernels.hierarchies import (
     Grouping,
-    Groups,
     Journal,
     ListedClusters,
     Merges,
+    RowGroups,
     Triangle,
     Twins,
     among_groups,
@@ -77,7 +77,7 @@ def from_rows(rows: Rows, method: str, report: Report) -> Merges:
         order, groups, names, sizes = _merge_neighbours(rows, method, journal, report)
     else:
         order = names = np.arange(n)
-        groups, sizes = Groups(order, np.arange(n + 1), np.ones(n), method == "complete"), np.ones(n)
+        groups, sizes = RowGroups(order, np.arange(n + 1), np.ones(n), method == "complete"), np.ones(n)
     _check_room(len(names), n, method)
     triangle = Triangle.zeros(len(names))
     for top, left, block in rows.upper_blocks(order):

@@ -14,7 +14,7 @@ from fastcluster_kernels.inputs import is_lazy
 
 from ..memory import check_room
 from ..validation import check_same_length
-from .labels import Codes, as_labelling, codes_of, named
+from .labels import LabelCodes, as_labelling, codes_of, named
 from .lazy import label_parts, labels_beside, united
 
 MOST_FOR_PRODUCTS = 3 * 10**9
@@ -42,7 +42,7 @@ class Table(NamedTuple):
         return bool(len(self.counts) == np.count_nonzero(self.row_sizes) == np.count_nonzero(self.column_sizes))
 
 
-def table_of(labels_true: ArrayLike, labels_pred: ArrayLike, code: Callable[[Array], Codes] = codes_of) -> Table:
+def table_of(labels_true: ArrayLike, labels_pred: ArrayLike, code: Callable[[Array], LabelCodes] = codes_of) -> Table:
     """`code` numbers the rows and the columns."""
     if not (is_lazy(labels_true) or is_lazy(labels_pred)):
         return _tabulate(*map(code, _both(labels_true, labels_pred)))
@@ -97,7 +97,7 @@ class _Named(NamedTuple):
     @classmethod
     def of(cls, labels_true: Array, labels_pred: Array) -> "_Named":
         (true, rows), (predicted, columns) = map(named, _both(labels_true, labels_pred))
-        return cls(true, predicted, _tabulate(Codes(rows, 0, len(true)), Codes(columns, 0, len(predicted))))
+        return cls(true, predicted, _tabulate(LabelCodes(rows, 0, len(true)), LabelCodes(columns, 0, len(predicted))))
 
     def merged(self, other: "_Named") -> "_Named":
         (true, *rows), (predicted, *columns) = united(self.true, other.true), united(self.predicted, other.predicted)
@@ -126,7 +126,7 @@ def _both(labels_true: ArrayLike, labels_pred: ArrayLike) -> tuple[Array, Array]
     return true, predicted
 
 
-def _in_order(labels: Array) -> Codes:
+def _in_order(labels: Array) -> LabelCodes:
     """Codes that rise with the labels."""
     codes = codes_of(labels)
     if codes.values is not labels:
@@ -134,11 +134,11 @@ def _in_order(labels: Array) -> Codes:
         used, ranks = np.flatnonzero(witnesses >= 0), np.empty(codes.span, np.int64)
         with suppress(TypeError):
             ranks[used[np.argsort(labels[witnesses[used]])]] = np.arange(len(used))
-            return Codes(ranks[codes.from_zero()], 0, len(used))
+            return LabelCodes(ranks[codes.from_zero()], 0, len(used))
     return codes
 
 
-def _tabulate(a: Codes, b: Codes) -> Table:
+def _tabulate(a: LabelCodes, b: LabelCodes) -> Table:
     """Count in a dense table if that is no larger than the labels, and otherwise sort the cells."""
     n, n_cells = len(a.values), a.span * b.span
 

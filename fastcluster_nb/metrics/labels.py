@@ -17,7 +17,7 @@ from ..validation import check_same_length
 from ..warning import warn
 
 
-class Codes(NamedTuple):
+class LabelCodes(NamedTuple):
     """Integers that are equal just where the labels are. They lie in a range of `span`, which may have gaps."""
 
     values: Array
@@ -52,10 +52,10 @@ def as_labelling(labels: ArrayLike, name: str) -> Array:
     return flat
 
 
-def codes_of(labels: Array) -> Codes:
+def codes_of(labels: Array) -> LabelCodes:
     """Whole numbers in a short range are their own codes. Anything else is hashed."""
     if not len(labels):
-        return Codes(np.empty(0, np.int64), 0, 0)
+        return LabelCodes(np.empty(0, np.int64), 0, 0)
     if labels.dtype.kind in "biuf":
         least, greatest = labels.min().item(), labels.max().item()
         if labels.dtype.kind == "f" and max(-least, greatest) == np.inf:
@@ -64,9 +64,9 @@ def codes_of(labels: Array) -> Codes:
             warn("Clustering metrics expects discrete values but received continuous values.")
         elif greatest - least < len(labels) + 256 and max(-least, greatest) < 2**53:
             whole = labels if np.can_cast(labels.dtype, np.int64) else labels.astype(np.int64)
-            return Codes(whole, int(least), int(greatest) - int(least) + 1)
+            return LabelCodes(whole, int(least), int(greatest) - int(least) + 1)
     (codes,), (span,) = number(keys_of(labels)[:, None])
-    return Codes(codes, 0, int(span))
+    return LabelCodes(codes, 0, int(span))
 
 
 def named(labels: Array) -> tuple[Array, Array]:

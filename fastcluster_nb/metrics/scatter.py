@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from fastcluster_kernels.arrays import Array, Labels, Matrix
 from fastcluster_kernels.dispatch import Dataset, Points
-from fastcluster_kernels.indices import Centroids, Clusters
+from fastcluster_kernels.indices import ClusterMeans, Clusters
 from fastcluster_kernels.inputs import check_resolution
 from fastcluster_kernels.metrics import Metric
 from fastcluster_kernels.placement import like, to_device, to_host
@@ -42,8 +42,8 @@ class Scatter(NamedTuple):
         squares, loss, lengths = data.fold(partial(_sums, centres, with_radii), _added, labels)
         return cls(clusters, centres, squares / sizes, loss, lengths / sizes)
 
-    def centroids(self) -> Centroids:
-        return Centroids(self.centres, self.variances)
+    def centroids(self) -> ClusterMeans:
+        return ClusterMeans(self.centres, self.variances)
 
     def is_blurred(self) -> bool:
         """Whether some cluster lies so far out that rounding its mean costs the 12th digit of its radius."""

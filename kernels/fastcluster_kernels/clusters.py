@@ -21,7 +21,7 @@ class Clusters(NamedTuple):
         return order, np.concatenate(([0], np.cumsum(self.sizes))), places
 
 
-class Centroids(NamedTuple):
+class ClusterMeans(NamedTuple):
     """Each cluster's mean, and the mean squared distance of its rows from that."""
 
     centres: Array

@@ -12,11 +12,11 @@ import numpy as np
 from . import inputs
 from .arrays import Array
 from .cpu.agglomeration import (
-    Centroids,
     Grouping,
-    Groups,
     Journal,
     ListedClusters,
+    RowGroups,
+    Survivors,
     Triangle,
     Twins,
     among_groups,
@@ -31,12 +31,12 @@ from .cpu.serial.linkage import Merges, number_by_first_row, single_linkage, sub
 from .cpu.slices import in_threads
 
 __all__ = [
-    "Centroids",
     "Grouping",
-    "Groups",
     "Journal",
     "ListedClusters",
     "Merges",
+    "RowGroups",
+    "Survivors",
     "Triangle",
     "Twins",
     "among_groups",

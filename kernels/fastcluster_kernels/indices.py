@@ -5,13 +5,13 @@ from typing import Any, cast
 
 from . import inputs
 from .arrays import Array, Matrix
-from .clusters import Centroids, Clusters, MeanDistances
+from .clusters import ClusterMeans, Clusters, MeanDistances
 from .cpu.indices import expected_surprises, means_of_stored, sparse_means
 from .dispatch import Points, backend, check_measurable, prepare
 from .metrics import Metric
 
 __all__ = [
-    "Centroids",
+    "ClusterMeans",
     "Clusters",
     "MeanDistances",
     "expected_surprises",
@@ -22,7 +22,7 @@ __all__ = [
 
 
 def mean_distances(
-    points: Points, metric: Metric, clusters: Clusters, centroids: Centroids, queries: Array
+    points: Points, metric: Metric, clusters: Clusters, centroids: ClusterMeans, queries: Array
 ) -> MeanDistances:
     """From some of the dense rows to whole clusters, under any metric but cosine."""
     check_measurable(points, metric)

@@ -11,7 +11,7 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import cdist, pdist
 
 from fastcluster_kernels import config_context, pairwise_distances
-from fastcluster_kernels.hierarchies import Centroids, Triangle, find_twins
+from fastcluster_kernels.hierarchies import Survivors, Triangle, find_twins
 from fastcluster_nb.hierarchical import cut_tree, linkage
 from fastcluster_nb.hierarchical.methods import METHODS
 from fastcluster_nb.hierarchical.trees import coefficient
@@ -74,8 +74,8 @@ def test_scipys_tree_through_a_screen(method, kind):
 
 @pytest.mark.parametrize("method", ["ward", "centroid"])
 def test_hubs_hand_over_to_a_matrix(method, monkeypatch):
-    sizes, as_matrix = [], Centroids.as_matrix
-    monkeypatch.setattr(Centroids, "as_matrix", lambda self: sizes.append(len(self)) or as_matrix(self))
+    sizes, as_matrix = [], Survivors.as_matrix
+    monkeypatch.setattr(Survivors, "as_matrix", lambda self: sizes.append(len(self)) or as_matrix(self))
     rows = sample("uniform", 2300, 64) - 0.5
     rows /= np.sqrt(np.random.default_rng(0).exponential(size=(2300, 1)))
     assert_same_tree(linkage(rows, method), hierarchy.linkage(rows, method))

@@ -39,13 +39,14 @@ bytewise._add_products = add_products
 
 BYTE_ASSEMBLY = """
 import numba, numpy as np
-from fastcluster_kernels.cpu.assignment.bounds import Groups
+from fastcluster_kernels.cpu.assignment.bounds import CentreGroups
 from fastcluster_kernels.cpu.assignment.search import Search, reassign
 from fastcluster_kernels.cpu.rows import Centres, DenseRows
 from fastcluster_kernels.cpu.screens import ByteScreen
 
 screen = ByteScreen(np.zeros((1, 5, 1), "i4"), 1, np.zeros(16), 1.0, 0.0)
-rows, groups = DenseRows(np.zeros((1, 4), "f4"), np.zeros(0)), Groups(6, np.zeros(1, "i4"), np.zeros(1, "i4"), 1.0)
+rows = DenseRows(np.zeros((1, 4), "f4"), np.zeros(0))
+groups = CentreGroups(6, np.zeros(1, "i4"), np.zeros(1, "i4"), 1.0)
 shifts, bounds, labels = np.zeros(2, "f4"), np.zeros((1, 2, 64), "f4"), np.zeros((1, 64), "i4")
 search = Search(rows, 1, screen, screen.panel(1), groups, shifts, bounds, labels)
 types = tuple(map(numba.typeof, (np.zeros(2, "i8"), search, Centres(np.zeros((1, 4)), np.zeros((1, 2))), True)))

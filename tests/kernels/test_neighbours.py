@@ -5,6 +5,7 @@ from scipy.spatial import KDTree
 
 from fastcluster_kernels import config_context, knn, radius_neighbors
 from fastcluster_kernels.cpu import host
+from fastcluster_kernels.cpu.neighbours import all_pairs
 from fastcluster_kernels.cpu.serial.linkage import link_in_order
 from fastcluster_kernels.density import index, k_least, kth_least, serial
 from fastcluster_kernels.dispatch import prepare
@@ -24,7 +25,8 @@ def test_the_cases_take_the_paths_that_they_name():
 
 
 @every_case
-def test_knn(kind, path, metric):
+def test_knn(kind, path, metric, monkeypatch):
+    monkeypatch.setattr(all_pairs, "_WORTH_ENCODING", np.inf)  # So small an input would not reach the tree.
     X, D = case(kind, path, metric)
     for k in (1, 9, 33, 200) if metric == "euclidean" else (1, 9, 30):
         indices, distances = knn(X, k, metric=metric, p=3)
@@ -32,13 +34,23 @@ def test_knn(kind, path, metric):
         assert np.array_equal(indices, np.argsort(D, axis=1, kind="stable")[:, :k])
 
 
+@pytest.mark.parametrize("n_zero_rows", [0, 2])
+def test_few_directions_and_queries_without_one(n_zero_rows):
+    rows = sample("blobs", 1300, 30)
+    rows[:n_zero_rows] = rows[-3:] = 0
+    D = naive.distances(rows[50:], rows[:50], "cosine")
+    assert np.array_equal(knn(rows[:50], 20, rows[50:], "cosine").indices, np.argsort(D, axis=1, kind="stable")[:, :20])
+
+
+@pytest.mark.parametrize("d", [3, 20])
 @pytest.mark.parametrize("kind", ["lattice", "far"])
-def test_many_queries_among_few_rows(kind):
-    queries, metric = sample(kind, 2500, 3), Metric("euclidean")
+def test_many_queries_among_few_rows(kind, d):
+    queries, metric = sample(kind, 2500, d), Metric("euclidean")
     X, labels = queries[:40], np.arange(40) * 7 % 11 - 1
     D = naive.distances(queries, X)
-    assert np.array_equal(knn(X, 5, queries).indices, np.argsort(D, axis=1, kind="stable")[:, :5])
-    radius = 1.0 if kind == "lattice" else np.quantile(D, 0.05)
+    for k in (1, 5, 15):
+        assert np.array_equal(knn(X, k, queries).indices, np.argsort(D, axis=1, kind="stable")[:, :k])
+    radius = (1.0 if d == 3 else 4.0) if kind == "lattice" else np.quantile(D, 0.05)
     least = np.where((radius >= D) & (labels >= 0), labels, 99).min(axis=1)
     found = index(prepare(X, metric), metric, prepare(queries, metric)).least_labels(radius, labels)
     assert np.array_equal(found, np.where(least == 99, -1, least))

@@ -5,7 +5,10 @@ import pytest
 from scipy import sparse
 from sklearn import cluster
 
+from fastcluster_kernels.dispatch import prepare
+from fastcluster_kernels.metrics import Metric
 from fastcluster_nb import KMeans, MiniBatchKMeans, config_context, kmeans_plusplus
+from fastcluster_nb.kmeans.batches import _locator
 from tests import naive
 from tests.samples import KINDS, distinct_rows, sample
 
@@ -122,3 +125,26 @@ def test_the_same_bits_on_any_number_of_threads(estimator, n, d, k):
             model = estimator(k, random_state=0, max_iter=15).fit(X, sample_weight=weights)
             results.add((model.cluster_centers_.tobytes(), model.labels_.tobytes(), model.inertia_, model.n_iter_))
     assert len(results) == 1
+
+
+@pytest.mark.parametrize("init", ["k-means++", "random"])
+def test_restarts_side_by_side_give_the_best_of_those_starts_in_turn(init):
+    X, random = sample("uniform", 500, 4), np.random.RandomState(3)
+    fits = (KMeans(9, init=init, n_init=1, random_state=random).fit(X) for _ in range(40))
+    best = min(fits, key=lambda model: model.inertia_)
+    following = random.random_sample()
+    for n_threads in (1, 5):
+        with config_context(n_threads=n_threads):
+            model = KMeans(9, init=init, n_init=40, random_state=(random := np.random.RandomState(3))).fit(X)
+        assert np.array_equal(model.cluster_centers_, best.cluster_centers_)
+        assert random.random_sample() == following
+
+
+@pytest.mark.parametrize("n", [1, 7, 3000, 200_000])
+def test_batches_are_drawn_by_weight_as_a_plain_search_would(n):
+    rng = np.random.default_rng(0)
+    weights = np.append(rng.pareto(0.7, n - 1) * (rng.random(n - 1) < 0.7), 1)
+    ends = weights.cumsum() / weights.cumsum()[-1]
+    uniforms = np.concatenate([[0, 0.5, 1 - 2.0**-53], ends[ends < 1][:50], rng.random(5000)])
+    locate = _locator(prepare(np.zeros((n, 1)), Metric("euclidean"), weights))
+    assert np.array_equal(locate(uniforms), ends.searchsorted(uniforms, side="right"))

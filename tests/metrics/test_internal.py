@@ -205,3 +205,12 @@ def test_bad_distances_are_refused(score):
             score(D, [0, 0, 1, 2], metric="precomputed")
     with pytest.raises(ValueError, match="square"):
         score(np.zeros((3, 2)), [0, 0, 1], metric="precomputed")
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "cosine", "manhattan"])
+@pytest.mark.parametrize("kind", ["blobs", "lattice", "far", "tiny", "huge"])
+def test_dunn_on_long_float32_rows_is_that_of_float64(kind, metric):
+    X, labels = sample(kind, 300, 90, np.float32), np.arange(300) % 4
+    X[1:9] = X[0] + np.spacing(X[0]) * np.eye(8, 90, dtype=np.float32) * 3  # Gaps that float32 could misjudge.
+    expected = metrics.dunn_score(X.astype(np.float64), labels, metric=metric)
+    assert metrics.dunn_score(X, labels, metric=metric) == pytest.approx(expected, rel=1e-12, abs=0)

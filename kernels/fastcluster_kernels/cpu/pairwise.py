@@ -36,7 +36,6 @@ TILE_BYTES = 2 * VECTOR_BYTES  # Half the widest tile: a difference needs regist
 _DOUBLES = TILE_BYTES // 8
 _PANEL_BYTES = 1 << 21
 _LINE = 16
-_COPY = 0.5  # Cycles a value.
 
 # In float32, 1e-5 is 167 roundings. Summing 3,072 terms takes 115 of them. Rounding unit rows takes
 # 4 / ‖u − v‖, which fits in the rest down to this cosine distance; nearer pairs are redone in float64.
@@ -108,10 +107,10 @@ def pair_cost(metric: Metric, d: int) -> float:
 
 
 def _rowwise_pays(X: Points, Y: Points, metric: Metric) -> bool:
-    """It spares a copy of each row, and lanes that few columns would leave empty, but each distance costs more."""
+    """It spares the lanes that few columns would leave empty, but each distance costs more."""
     m, d, lanes = len(Y), X.n_features, TILE_BYTES // np.result_type(X.dtype, Y.dtype).itemsize
-    in_lanes = 10 + d * _COPY + (m + -m % lanes) * (0.5 + d / lanes)
-    return metric.name not in ("cosine", "minkowski", "haversine") and (m + m % 2) * (4 + d / lanes) < in_lanes
+    in_lanes = 12 + d / 10 + (m + -m % lanes) * (0.7 + d / lanes)
+    return metric.name not in ("cosine", "minkowski", "haversine") and (m + m % 2) * (3 + 1.15 * d / lanes) < in_lanes
 
 
 def operand(points: Points, metric: Metric) -> DenseRows:

@@ -16,7 +16,7 @@ from .pool import claimed, items_of
 from .queues import Batch
 from .rows import Centres, Rows
 from .screens import Screen
-from .screens.best import INFINITY, UNDO_SLOT, Best, best_of
+from .screens.best import INFINITY, UNDO_SLOT, Best, best_of, insert_in_lanes
 from .screens.panel import CHUNK, TILE_LINES, TINY, UP, Panel, Tile, tile_in
 from .selection import precedes
 from .simd import (
@@ -29,7 +29,6 @@ from .simd import (
     fma,
     load,
     lowest_bit,
-    maximum,
     minimum,
     on_stack,
     recast,
@@ -186,10 +185,8 @@ def _k_nearest(tickets: Array, sieve: _Sieve, found: _Lists) -> None:
                 for c in range(first, _score(sieve, batch, room, first, first)):
                     score = load(room.scores, c * WIDTH, WIDTH)
                     floor = minimum(score, floor)
-                    for place in range(count if bits(score < limits) else 0):
-                        held = load(least, place * WIDTH, WIDTH)
-                        limits, score = minimum(score, held), maximum(score, held)
-                        store(least, place * WIDTH, limits)
+                    if bits(score < limits):
+                        limits = insert_in_lanes(least, count, score)
                 store(room.floors, (first // CHUNK, 0), floor)
             for _ in range(2):
                 _offer(sieve, batch, room, limits, lists)

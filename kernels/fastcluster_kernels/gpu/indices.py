@@ -8,7 +8,7 @@ import cupy
 import numpy as np
 
 from ..arrays import Array
-from ..clusters import Centroids, Clusters, MeanDistances
+from ..clusters import ClusterMeans, Clusters, MeanDistances
 from ..metrics import Metric
 from . import search
 from .search import Gauge, all_pairs, parts_for
@@ -20,7 +20,7 @@ _MOST_SUMS = 1 << 24
 
 
 def mean_distances(
-    points: Points, metric: Metric, clusters: Clusters, centroids: Centroids, queries: Array
+    points: Points, metric: Metric, clusters: Clusters, centroids: ClusterMeans, queries: Array
 ) -> MeanDistances:
     """Were every point at 0 from its medoid, and without a second, a swap would cost each cluster just these sums."""
     (labels, sizes), k, gauge = clusters, len(clusters.sizes), Gauge.of(metric, points.n_features)

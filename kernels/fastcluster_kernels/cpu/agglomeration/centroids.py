@@ -1,106 +1,95 @@
-"""Ward, centroid and median linkage need only centroids and sizes: the passes that merge those, in linear memory."""
+"""Clusters as sizes and centroids, each with the partner that it would merge with."""
 
-from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from ...arrays import Array
-from ...metrics import Metric
-from .. import pool
-from ..compiler import kernel
-from ..neighbours.geometry import Geometry
-from ..neighbours.tree import Tree
-from ..pairwise import pairwise
-from ..points import Points
-from ..pool import claimed
-from ..scan import extremes
-from ..simd import at
-from .closest_pairs import merge_closest_pairs
-from .clusters import Clusters
-from .journal import Journal
-from .moving_tree import MovingTree
-from .mutual_pairs import merge_mutual_pairs
-from .partners import find_partners
-from .rules import METHODS
-from .triangle import Triangle
+from ..compiler import inline
+from ..rows import add_exactly
+from ..simd import absolute, at, load, splat, total
+from .rules import WARD, share_of
 
-_SQUARED = Metric("sqeuclidean")
-_MOST_IF_SLOW = 4096  # Clusters in a matrix: 134 MB.
+UNKNOWN = -1
 
 
-class Centroids:
-    """The clusters that remain. Each pass builds a tree over them, and leaves the survivors in its order."""
+class Centroids(NamedTuple):
+    """A centroid is `centres + rests`, in double length: the gap between two keeps its digits far from the origin.
 
-    def __init__(self, X: Array, method: str, journal: Journal) -> None:
-        self._clusters, self._journal = Clusters.of(X, METHODS.index(method)), journal
-        self._are_slow = False
+    A cluster that was absorbed has size 0. Where a partner is UNKNOWN, its cost is a lower bound.
+    """
 
-    def __len__(self) -> int:
-        return len(self._clusters.sizes)
+    method: int
+    centres: Array
+    rests: Array
+    sizes: Array
+    names: Array
+    partners: Array
+    costs: Array
 
-    def suit_a_matrix(self) -> bool:
-        """Whether their distances take 34 MB at most, or about what the centroids do, and less time than trees.
+    @classmethod
+    def of(cls, X: Array, method: int) -> "Centroids":
+        n, centres = len(X), np.array(X, np.float64, order="C")
+        return cls(method, centres, np.zeros(X.shape), np.ones(n), np.arange(n), np.full(n, UNKNOWN), np.zeros(n))
 
-        Somewhat more will do once merging has proved slow, as it does where many clusters want the same partner.
-        """
-        m, d = self._clusters.centres.shape
-        return self._are_slow or bool(m <= min(max(2048, 4 * d), 100 * 1.5 ** min(d, 24)))
+    def select(self, kept: Array) -> "Centroids":
+        """Some of the clusters, in a new order. Partners that are left out become UNKNOWN."""
+        places = np.full(len(self.sizes) + 1, UNKNOWN)
+        places[kept] = np.arange(len(kept))
+        centres, rests, sizes, names, partners, costs = (field.take(kept, axis=0) for field in self[1:])
+        return Centroids(self.method, centres, rests, sizes, names, places[partners], costs)
 
-    def worth_a_pass(self, n_searches: int) -> bool:
-        """Whether so many searches would take longer one at a time than together, with a new tree built for them."""
-        m, d = self._clusters.centres.shape
-        one_search = min(400 * 1.5 ** min(d, 24), m * (2 + d / 8))
-        return bool(n_searches * one_search > m * (150 + 20 * d) + 2e6 + (2e5 * d if d > 12 else 0))
+    def lightness(self) -> Array:
+        """A pair's cost is its squared distance over the sum of these. Only under Ward do they differ."""
+        return 0.5 / self.sizes if self.method == WARD else np.full(len(self.sizes), 0.5)
 
-    def find_partners(self) -> None:
-        """Give every cluster its cheapest partner."""
-        points, geometry, tree = self._index()
-        find_partners(self._clusters, geometry.space(tree, tree, points), 1)
+    @inline
+    def cost_between(self, a: int, b: int) -> float:
+        centres, rests, d = self.centres, self.rests, self.centres.shape[1]
+        squares = splat(0.0, 8)
+        for j in range(0, d - 7, 8):
+            gaps = load(centres, a * d + j, 8) - load(centres, b * d + j, 8)
+            gaps += load(rests, a * d + j, 8) - load(rests, b * d + j, 8)
+            squares += gaps * gaps
+        squared: float = total(squares) if d >= 8 else 0.0
+        for j in range(d & ~7, d):
+            gap = (at(centres, a * d + j) - at(centres, b * d + j)) + (at(rests, a * d + j) - at(rests, b * d + j))
+            squared += gap * gap
+        return squared * self.factor_for(a, b)
 
-    def merge_mutual_pairs(self) -> int:
-        """Merge the clusters that are each other's cheapest partners, and return how many merges that made."""
-        (points, geometry, tree), clusters, before = self._index(), self._clusters, len(self)
-        # The more features, the more clusters share a partner, and the more it costs to search for another.
-        k = min(max(3, points.n_features), 8, before - 1)
-        merge_mutual_pairs(clusters, find_partners(clusters, geometry.space(tree, tree, points), k), self._journal)
-        self._clusters = clusters.select(tree.order[clusters.sizes[tree.order] > 0])
-        return before - len(self)
+    @inline
+    def factor_for(self, a: int, b: int) -> float:
+        """What turns a squared distance into a cost."""
+        p, q = at(self.sizes, a), at(self.sizes, b)
+        return float(2 * p * q / (p + q) if self.method == WARD else 1.0)
 
-    def merge_closest_pairs(self, n_merges: int) -> Iterator[None]:
-        """Merge the closest pair of all so many times, or until a matrix would be faster, pausing now and then."""
-        geometry, tree = self._index()[1:]
-        self._clusters = clusters = self._clusters.select(tree.order)
-        layout = MovingTree.of(clusters, geometry, tree)
-        del geometry  # It holds the centroids in their old order.
-        yield from merge_closest_pairs(layout, self._journal, n_merges, self._proves_slow)
-        self._clusters = clusters.select(np.flatnonzero(clusters.sizes))
+    @inline
+    def slack_of(self, a: int) -> float:
+        """What to add to a distance from cluster a, so that it holds for `centres` alone, however it is stretched."""
+        length = 0.0
+        for j in range(self.centres.shape[1]):
+            length += absolute(at(self.centres, (a, j)))
+        return float(2.0**-51 * length * np.sqrt(1 + at(self.sizes, a)))
 
-    def as_matrix(self) -> tuple[Triangle, Array, Array]:
-        """The height at which each pair would merge, and the clusters' names and sizes."""
-        points, rests = self._points(), self._clusters.rests
-        squares, errors = pairwise(points, points, _SQUARED), np.einsum("ij,ij->i", rests, rests)
-        pool.run(_to_heights, len(self), 3 * squares.size, self._clusters, errors, squares)
-        return Triangle.of(squares, len(self)), self._clusters.names, self._clusters.sizes
-
-    def _proves_slow(self, cycles_a_merge: float) -> bool:
-        m, d = self._journal.n_clusters, self._clusters.centres.shape[1]
-        self._are_slow = m <= _MOST_IF_SLOW and cycles_a_merge > m * (20 + d / 4)
-        return self._are_slow
-
-    def _points(self) -> Points:
-        return Points.of(self._clusters.centres, None, extremes(self._clusters.centres), spherical=False)
-
-    def _index(self) -> tuple[Points, Geometry, Tree]:
-        points = self._points()
-        geometry = Geometry(points, _SQUARED, None, direct=False)
-        return points, geometry, geometry.tree(points)
+    @inline
+    def absorb(self, a: int, b: int) -> None:
+        """Cluster a becomes the union of the two."""
+        centres, rests, share = self.centres, self.rests, share_of(self.method, self.sizes[a], self.sizes[b])
+        for j in range(centres.shape[1]):
+            centre, rest = at(centres, (a, j)), at(rests, (a, j))
+            gap = (at(centres, (b, j)) - centre) + (at(rests, (b, j)) - rest)
+            centres[a, j], rests[a, j] = add_exactly(centre, 0.0, rest + gap * share)
+        self.sizes[a], self.sizes[b] = self.sizes[a] + self.sizes[b], 0
 
 
-@kernel
-def _to_heights(tickets: Array, clusters: Clusters, errors: Array, squares: Array) -> None:
-    """From squared distances between `centres`. Where the rests could reach their 14th digit, the pair is redone."""
-    for a in claimed(tickets):
-        for b in range(a + 1, len(squares)):
-            squared = at(squares, (a, b))
-            is_good = squared * 1e-28 >= at(errors, a) + at(errors, b)
-            squares[a, b] = np.sqrt(squared * clusters.factor_for(a, b) if is_good else clusters.cost_between(a, b))
+@inline
+def is_better(a: int, b: int, cost: float, partner: int, best: float) -> bool:
+    """Of equal partners, a takes the one whose number shares most leading bits with its own: a lattice pairs off."""
+    return cost < best or (cost == best and a ^ b < a ^ partner)
+
+
+@inline
+def reach_of(cost: float, lightness: float, slack: float) -> float:
+    """The squared distance between `centres` beyond which a pair of this total lightness costs more."""
+    distance = np.sqrt(cost * lightness) * (1 + 2.0**-36) + slack
+    return float(distance * distance) if cost > 0 else -1.0

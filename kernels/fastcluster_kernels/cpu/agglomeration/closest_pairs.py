@@ -15,7 +15,7 @@ from ...arrays import Array
 from ..compiler import kernel
 from ..selection import sift
 from ..simd import at
-from .clusters import UNKNOWN
+from .centroids import UNKNOWN
 from .journal import Journal
 from .rules import WORK_PER_CALL
 

@@ -16,7 +16,7 @@ from ..simd import Vector, convert, fma, load, load_first, maximum, minimum, rin
 _LANES = 32
 
 
-class Codes(NamedTuple):
+class Quantised(NamedTuple):
     codes: Array
     probe: Array
     origin: Array
@@ -24,7 +24,7 @@ class Codes(NamedTuple):
     rounding: float
 
     @classmethod
-    def of(cls, rows: Array, origin: Array) -> "Codes":
+    def of(cls, rows: Array, origin: Array) -> "Quantised":
         """With an empty origin there are no codes."""
         d, width = len(origin), pool.blocks(len(origin), _LANES) * _LANES
         reach = np.quantile(np.abs(rows[:: len(rows) // 64 + 1] - origin), 0.999) if d else 0
@@ -60,6 +60,6 @@ class Codes(NamedTuple):
 
 
 @kernel
-def _encode_all(codes: Codes, rows: Array) -> None:
+def _encode_all(codes: Quantised, rows: Array) -> None:
     for i in range(len(rows)):
         codes.encode_row(rows, i)

@@ -8,8 +8,8 @@ import numpy as np
 from ...arrays import Array
 from ..compiler import inline, kernel
 from ..simd import at
+from .centroids import UNKNOWN, Centroids
 from .closest_pairs import merge_closest_pairs
-from .clusters import UNKNOWN, Clusters
 from .journal import Journal
 from .rules import METHODS, WARD, lance_williams
 
@@ -19,7 +19,7 @@ _NONE = -1
 def merge_along_edges(X: Array, pairs: Array, lengths: Array, method: str, journal: Journal) -> Iterator[None]:
     """Merge a connected graph that lists each edge once. Ward's method reads X, and the others the lengths."""
     n, code = len(X), METHODS.index(method)
-    targets, clusters = pairs.astype(np.int64).ravel(), Clusters.of(X if code == WARD else X[:, :0], code)
+    targets, clusters = pairs.astype(np.int64).ravel(), Centroids.of(X if code == WARD else X[:, :0], code)
     lists = np.full(n, _NONE), np.empty(len(targets), np.int64), np.zeros(n, np.int64)
     graph = _Graph(clusters, targets, lengths.astype(np.float64), *lists)
     _thread(graph)
@@ -29,7 +29,7 @@ def merge_along_edges(X: Array, pairs: Array, lengths: Array, method: str, journ
 class _Graph(NamedTuple):
     """Edge e is the arcs 2e and 2e + 1, one in the linked list of each end. Those of a dropped edge lead to _NONE."""
 
-    clusters: Clusters
+    clusters: Centroids
     targets: Array
     lengths: Array
     heads: Array

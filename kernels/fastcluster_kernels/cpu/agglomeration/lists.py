@@ -13,10 +13,10 @@ from .. import pool
 from ..compiler import inline, kernel
 from ..pool import claimed, items_of
 from ..simd import allocate, at, maximum, minimum
-from .clusters import UNKNOWN, is_better
+from .centroids import UNKNOWN, is_better
 from .journal import Journal
 from .rules import COMPLETE, METHODS, share_of
-from .triangle import Groups
+from .triangle import RowGroups
 
 _BLOCK = 256
 _UNCERTAIN = -2
@@ -26,7 +26,7 @@ class Grouping(NamedTuple):
     """Rows in the order of their clusters, those groups, and each one's name and size."""
 
     order: Array
-    groups: Groups
+    groups: RowGroups
     names: Array
     sizes: Array
 
@@ -72,7 +72,7 @@ class ListedClusters:
         heads, numbers = heads[np.argsort(state.costs[heads], kind="stable")], np.empty_like(state.labels)
         numbers[heads] = np.arange(len(heads))
         order, begins = np.argsort(numbers[state.labels], kind="stable"), np.append(0, state.counts[heads].cumsum())
-        groups = Groups(numbers[state.labels[order]], begins, state.weights[order], state.method == COMPLETE)
+        groups = RowGroups(numbers[state.labels[order]], begins, state.weights[order], state.method == COMPLETE)
         return Grouping(self._names[order], groups, self._names[heads], state.sizes[heads])
 
 

@@ -14,7 +14,7 @@ from .. import pool
 from ..compiler import inline, kernel
 from ..pool import claimed
 from ..simd import at, bits, least, load, load_first, lowest_bit, maximum, minimum, prefetch, splat, store_first, where
-from .clusters import UNKNOWN
+from .centroids import UNKNOWN
 from .journal import Journal
 from .rules import METHODS, WARD, WORK_PER_CALL, lance_williams
 from .triangle import Triangle

@@ -10,8 +10,8 @@ from ..neighbours.geometry import Geometry, place_row
 from ..neighbours.tree import AXIS, BEGIN, END, LEAST, RIGHT, Tree, summarise
 from ..rows import DenseRows, read_only
 from ..simd import at, bits, fma, load, lowest_bit, maximum, minimum, on_stack, splat, store
-from .clusters import UNKNOWN, Clusters, reach_of
-from .codes import Codes
+from .centroids import UNKNOWN, Centroids, reach_of
+from .codes import Quantised
 from .rules import WARD
 
 _LANES = 16
@@ -24,7 +24,7 @@ class MovingTree(NamedTuple):
     the newest is nearest to all, and each of its merges would send them all searching again.
     """
 
-    clusters: Clusters
+    clusters: Centroids
     tree: Tree
     rows: DenseRows
     origin: Array
@@ -34,17 +34,25 @@ class MovingTree(NamedTuple):
     lightest: Array
     counts: Array
     births: Array
-    codes: Codes
+    codes: Quantised
 
     @classmethod
-    def of(cls, clusters: Clusters, geometry: Geometry, tree: Tree) -> "MovingTree":
+    def of(cls, clusters: Centroids, geometry: Geometry, tree: Tree) -> "MovingTree":
         """`clusters` are in the order of the tree."""
         lightness, counts = clusters.lightness(), tree.nodes[:, END] - tree.nodes[:, BEGIN]
         rows, lightest = DenseRows(read_only(clusters.centres), np.empty(0)), -summarise(tree, -lightness, LEAST)
         blur, padded = 2 * geometry.blur * len(tree.columns) ** 0.5, np.append(lightness, np.ones(_LANES))
         sketch, births = (geometry.origin, geometry.basis, float(blur)), np.zeros(len(lightness), np.int64)
         return cls(
-            clusters, tree, rows, *sketch, padded, lightest, counts, births, Codes.of(clusters.centres, geometry.origin)
+            clusters,
+            tree,
+            rows,
+            *sketch,
+            padded,
+            lightest,
+            counts,
+            births,
+            Quantised.of(clusters.centres, geometry.origin),
         )
 
     @inline

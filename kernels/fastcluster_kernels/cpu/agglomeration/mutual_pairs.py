@@ -14,7 +14,7 @@ from ..compiler import kernel
 from ..disjoint_sets import find
 from ..pool import claimed, items_of
 from ..simd import allocate, at, minimum
-from .clusters import UNKNOWN, Clusters, is_better
+from .centroids import UNKNOWN, Centroids, is_better
 from .journal import Journal
 from .partners import Shortlists
 
@@ -29,7 +29,7 @@ class _Unions(NamedTuple):
     floors: Array
 
 
-def merge_mutual_pairs(clusters: Clusters, shortlists: Shortlists, journal: Journal) -> None:
+def merge_mutual_pairs(clusters: Centroids, shortlists: Shortlists, journal: Journal) -> None:
     """Go on for as long as the shortlists settle new partners."""
     (m, k), d = shortlists.ids.shape, clusters.centres.shape[1]
     unions = _Unions(np.arange(m), np.arange(m), shortlists.costs[:, -1].copy())
@@ -40,7 +40,7 @@ def merge_mutual_pairs(clusters: Clusters, shortlists: Shortlists, journal: Jour
 
 
 @kernel
-def _merge(clusters: Clusters, unions: _Unions, changed: Array, journal: Journal) -> int:
+def _merge(clusters: Centroids, unions: _Unions, changed: Array, journal: Journal) -> int:
     """Clusters that coincide merge too, however many they are. Returns the number of merges."""
     sizes, partners, costs = clusters.sizes, clusters.partners, clusters.costs
     (parents, nexts, floors), count = unions, 0
@@ -62,7 +62,7 @@ def _merge(clusters: Clusters, unions: _Unions, changed: Array, journal: Journal
 
 
 @kernel
-def _reconsider(tickets: Array, clusters: Clusters, shortlists: Array, unions: _Unions, asked: Array) -> None:
+def _reconsider(tickets: Array, clusters: Centroids, shortlists: Array, unions: _Unions, asked: Array) -> None:
     """Look for partners among what has become of the shortlists. A cluster that finds none below its floor gives up."""
     met_by = allocate(np.int64, (len(shortlists),))
     for b in range(len(met_by)):

@@ -18,7 +18,7 @@ from ..screens import DenseScreen
 from ..screens.panel import DOWN, Panel, Tile
 from ..simd import Vector, at, bits, load, lookup, lowest_bit, minimum, splat, store
 from ..tile import WIDTH
-from .clusters import UNKNOWN, Clusters, is_better, reach_of
+from .centroids import UNKNOWN, Centroids, is_better, reach_of
 
 _LIGHTNESS, _SLACK = range(2)
 
@@ -30,7 +30,7 @@ class Shortlists(NamedTuple):
     costs: Array
 
 
-def find_partners(clusters: Clusters, space: Space, k: int) -> Shortlists:
+def find_partners(clusters: Centroids, space: Space, k: int) -> Shortlists:
     """List k partners for every cluster, and give it the first."""
     order, by_row = space.tree.order, clusters.lightness()
     lightness = by_row[order]
@@ -45,7 +45,7 @@ def find_partners(clusters: Clusters, space: Space, k: int) -> Shortlists:
 
 
 class _Cheapest(NamedTuple):
-    clusters: Clusters
+    clusters: Centroids
     lists: Shortlists
     lightness: Array
     lightest: Array

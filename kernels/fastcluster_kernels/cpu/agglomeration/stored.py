@@ -8,7 +8,7 @@ from ..compiler import kernel
 from ..pool import claimed, items_of
 from ..selection import sift, sort_heap
 from ..simd import at, bits, fma, load, load_first, lowest_bit, maximum, minimum, recast, splat, store
-from .triangle import Groups, Triangle
+from .triangle import RowGroups, Triangle
 
 _LANES = 8
 _BAND = 1024  # The most rows whose lists one task makes.
@@ -28,7 +28,7 @@ def nearest_in(triangle: Triangle, k: int) -> tuple[Array, Array]:
     return neighbours, distances
 
 
-def among_groups(triangle: Triangle, order: Array, groups: Groups) -> Triangle:
+def among_groups(triangle: Triangle, order: Array, groups: RowGroups) -> Triangle:
     """The distances among groups of the rows in `order`. They take a square, which is twice a triangle's room."""
     n, m, places = len(order), len(groups.begins) - 1, np.argsort(order)
     by_row, square = groups._replace(labels=groups.labels[places], weights=groups.weights[places]), np.zeros((m, m))
@@ -66,7 +66,7 @@ def _list_nearest(
 
 
 @kernel
-def _pool_rows(tickets: Array, triangle: Triangle, order: Array, groups: Groups, square: Array) -> None:
+def _pool_rows(tickets: Array, triangle: Triangle, order: Array, groups: RowGroups, square: Array) -> None:
     """Entry (a, b) gets the pairs whose earlier row is in group a."""
     labels, begins, weights, farthest = groups
     for group in claimed(tickets):

@@ -46,13 +46,13 @@ class Triangle(NamedTuple):
         pool.run(_reorder, pool.blocks(n, _LANES), 4 * n * n, self.as_read_only(), order, np.argsort(order), copy)
         return copy
 
-    def gather_block(self, groups: "Groups", top: int, left: int, block: Array) -> None:
+    def gather_block(self, groups: "RowGroups", top: int, left: int, block: Array) -> None:
         """Take in the distances from the rows from `top` on to those from `left` on."""
         n_groups = groups.labels[top + len(block) - 1] - groups.labels[top] + 1
         pool.run(_gather, n_groups, 2 * block.size, self, groups, top, left, block)
 
 
-class Groups(NamedTuple):
+class RowGroups(NamedTuple):
     """Rows in the order of their groups, each from its place in `begins` on.
 
     The distance between two groups is the greatest between their rows if `farthest`, else the mean under `weights`.
@@ -96,7 +96,7 @@ def _reorder(tickets: Array, source: Triangle, order: Array, places: Array, targ
 
 
 @kernel
-def _gather(tickets: Array, triangle: Triangle, groups: Groups, top: int, left: int, block: Array) -> None:
+def _gather(tickets: Array, triangle: Triangle, groups: RowGroups, top: int, left: int, block: Array) -> None:
     (height, width), (labels, begins, weights, farthest) = block.shape, groups
     line, values = allocate(np.float64, (width + _LANES,)), triangle.values
     for task in claimed(tickets):

@@ -21,7 +21,7 @@ SPARE = 16
 """Unused places after each line of bounds, so that the lines do not compete for one cache set."""
 
 
-class Groups(NamedTuple):
+class CentreGroups(NamedTuple):
     """Group g is the slots from `g * size` on. `order` maps slots to centres, `of` centres to groups.
 
     Once the rows in doubt want a `crowded` share of the groups, it is faster to score them against all.
@@ -71,7 +71,7 @@ class Block(NamedTuple):
                 store(bounds, (g, i), (load(bounds, (g, i), STEP) - fastest) * DOWN)
 
     @inline
-    def open_doubts(self, groups: Groups, directly: int) -> int:
+    def open_doubts(self, groups: CentreGroups, directly: int) -> int:
         """Mark the rows in doubt. Returns how many groups to score per gathering: none, one, or all of them."""
         bounds, n_groups, n_doubtful, n_wanted = self.bounds, len(self.bounds) - 1, 0, 0
         for i in range(0, len(self.labels), STEP):
@@ -123,7 +123,7 @@ class Block(NamedTuple):
             scatter(self.slot, 0, places, best.slot)
 
     @inline
-    def adopt(self, groups: Groups) -> None:
+    def adopt(self, groups: CentreGroups) -> None:
         """Give each row in doubt the best centre offered, and bound that centre's group by its runner-up."""
         bounds, n_groups = self.bounds, len(self.bounds) - 1
         for i in range(0, len(self.labels), LANES):

@@ -14,7 +14,7 @@ from ..rows import DenseRows
 from ..screens import ByteScreen
 from ..sieve import bits_for
 from ..tile import WIDTH
-from .bounds import SPARE, Groups
+from .bounds import SPARE, CentreGroups
 from .search import Search
 from .vicinity import MEMBERS, Vicinities
 
@@ -53,7 +53,7 @@ def plan_search(
     if n_groups > 1:
         order = _neighbourly_order(centres, size) if passes > 1 else order
         group_of[order] = np.arange(k) // size
-    groups = Groups(size, order, group_of, crowded=size * score / (size * score + gather))
+    groups = CentreGroups(size, order, group_of, crowded=size * score / (size * score + gather))
 
     row_cost = n_groups * gather + k * score
     n_blocks = pool.blocks(n, min(_BLOCK_ROWS, max(_ROW_STEP, int(_BLOCK_CYCLES / row_cost))))

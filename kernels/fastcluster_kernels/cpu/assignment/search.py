@@ -14,7 +14,7 @@ from ..screens.best import INFINITY, UNDO_SLOT, Best, best_of
 from ..screens.panel import CHUNK, DOWN, TILE_LINES, TINY, UP, Panel, Tile, tile_in
 from ..simd import Vector, allocate, at, convert, fma, load_first, maximum, minimum, splat, sqrt, store, total, where
 from ..tile import WIDTH
-from .bounds import SPARE, Block, Groups
+from .bounds import SPARE, Block, CentreGroups
 
 _VAST = 2.0**120  # Short of infinity, for scores and shifts. Such a shift still overturns every bound.
 
@@ -30,7 +30,7 @@ class Search(NamedTuple):
     n_rows: int
     screen: Screen
     panel: Panel
-    groups: Groups
+    groups: CentreGroups
     shifts: Array
     bounds: Array
     labels: Array

@@ -57,7 +57,7 @@ _ROWS = 4  # Measured side by side.
 _REACH, _BLUR_THERE, _FASTEST = range(3)
 
 
-class Table(NamedTuple):
+class Directory(NamedTuple):
     """Per centre: its vicinity, itself first; their coordinates; and its place in each line of `facts`.
 
     Those are how near any other centre can be, the blur there, and how far the fastest other member has moved.
@@ -81,7 +81,7 @@ class Vicinities:
         if not self._patience or not isinstance(screen, FloatScreen):
             return search
         (k, d), blocks = centres.shape, np.arange(len(search.labels))
-        table = Table(self._members, np.empty((k, d, MEMBERS), np.float32), np.empty((3, k), np.float32))
+        table = Directory(self._members, np.empty((k, d, MEMBERS), np.float32), np.empty((3, k), np.float32))
         columns = np.full((d, k + -k % STEP), INFINITY)
         columns[:, :k] = (centres * screen.scale + screen.shift[:d]).T
         pool.run(_fill_table, k, k * (k + 100) * (d + 2) / 8, columns, search.shifts, screen.gamma, table)
@@ -99,7 +99,7 @@ class Vicinities:
 
 
 @kernel
-def _fill_table(tickets: Array, columns: Array, shifts: Array, gamma: float, table: Table) -> None:
+def _fill_table(tickets: Array, columns: Array, shifts: Array, gamma: float, table: Directory) -> None:
     """`columns[j]` has coordinate j of each centre, and then infinities. The members were those of the last pass."""
     d, width = columns.shape
     outside, inside = allocate(np.float32, (width,)), on_stack(np.float32, 1, MEMBERS)
@@ -143,7 +143,7 @@ def _least_of(values: Array) -> float:
 @kernel
 def _settle(
     tickets: Array, blocks: Array, all_labels: Array, all_bounds: Array, shifts: Array,
-    screen: FloatScreen, table: Table, trying: bool,
+    screen: FloatScreen, table: Directory, trying: bool,
 ) -> tuple[int, int]:  # fmt: skip
     """Loosen the bounds of these blocks, and perhaps try their rows in doubt. Counts the rows (tried, settled)."""
     size, n_tried, n_settled = all_labels.shape[1], 0, 0
@@ -211,7 +211,7 @@ def _measure(points: Array, own: Vector, coordinates: Array, squares: Array) -> 
 
 @inline
 def _rebound(
-    batch: Batch, own: Vector, labels: Array, bounds: Array, table: Table, squares: Array, gamma: float
+    batch: Batch, own: Vector, labels: Array, bounds: Array, table: Directory, squares: Array, gamma: float
 ) -> int:
     """Give each row the nearest member, and bounds to match. Counts the rows that this settles."""
     best, to_own = best_of(squares, 0, MEMBERS), sqrt(load(squares, 0, WIDTH)) * (1 + gamma)

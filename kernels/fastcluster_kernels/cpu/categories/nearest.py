@@ -1,6 +1,6 @@
 """Each row's nearest prototype, by squared distance over the numbers plus γ for each category that differs.
 
-Rows lie across the lanes. Matches are counted in bytes, which is exact, and all else is direct float64.
+CodedRows lie across the lanes. Matches are counted in bytes, which is exact, and all else is direct float64.
 """
 
 from typing import NamedTuple
@@ -47,7 +47,7 @@ class Prototypes(NamedTuple):
         return cls(*map(np.concatenate, zip(*some, strict=True)))
 
 
-class Rows(NamedTuple):
+class CodedRows(NamedTuple):
     """Numbers have the shape (numeric columns, rows)."""
 
     codes: Codes
@@ -78,7 +78,7 @@ def _keep_nearer(found: Array, lane: int, distances: Vector, labels: Vector | in
 
 
 @inline
-def _search_in_bytes(rows: Rows, i: int, modes: Array, found: Array) -> None:
+def _search_in_bytes(rows: CodedRows, i: int, modes: Array, found: Array) -> None:
     """With few columns and no numbers, the best of a run of modes is found without leaving bytes."""
     (k, d), best = modes.shape, on_stack(np.int8, 2, STRIP)
     for first in range(0, k, _BYTE):
@@ -94,7 +94,7 @@ def _search_in_bytes(rows: Rows, i: int, modes: Array, found: Array) -> None:
 
 
 @inline
-def _search_in_floats(rows: Rows, i: int, prototypes: Prototypes, found: Array) -> None:
+def _search_in_floats(rows: CodedRows, i: int, prototypes: Prototypes, found: Array) -> None:
     (k, d), n, misses = prototypes.modes.shape, rows.numbers.shape[1], on_stack(np.int32, 1, STRIP)
     for j in range(len(rows.numbers)):
         for lane in range(0, STRIP, _PIECE):
@@ -114,7 +114,7 @@ def _search_in_floats(rows: Rows, i: int, prototypes: Prototypes, found: Array) 
 
 
 @inline
-def _search(rows: Rows, i: int, prototypes: Prototypes, found: Array) -> None:
+def _search(rows: CodedRows, i: int, prototypes: Prototypes, found: Array) -> None:
     """For the strip from row i on, `found` gets the least distances and, under them, whose they are.
 
     Its other rows are room for the strip's numbers.
@@ -129,7 +129,7 @@ def _search(rows: Rows, i: int, prototypes: Prototypes, found: Array) -> None:
 
 @kernel
 def assign(
-    tickets: Array, rows: Rows, prototypes: Prototypes, size: int, weights: Array, labels: Labels, costs: Array
+    tickets: Array, rows: CodedRows, prototypes: Prototypes, size: int, weights: Array, labels: Labels, costs: Array
 ) -> int:
     """Update the labels and return how many changed. `costs` gets each block's weighted sum of distances."""
     n, n_moved, found = len(labels), 0, allocate(np.float64, (2 + len(rows.numbers), STRIP))
@@ -149,7 +149,7 @@ def assign(
 
 @kernel
 def approach(
-    tickets: Array, rows: Rows, prototypes: Prototypes, size: int, appeal: Array, scores: Array, summary: Array
+    tickets: Array, rows: CodedRows, prototypes: Prototypes, size: int, appeal: Array, scores: Array, summary: Array
 ) -> None:
     """Lower each score to appeal × distance. `summary` gets each block's greatest score and, under it, their sum."""
     n, found = len(scores), allocate(np.float64, (2 + len(rows.numbers), STRIP))

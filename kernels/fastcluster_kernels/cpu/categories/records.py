@@ -12,7 +12,7 @@ from ...draws import drawn_rows, sampled_rows
 from .. import pool
 from . import nearest
 from .codes import STRIP, Codes
-from .nearest import Prototypes, Rows
+from .nearest import CodedRows, Prototypes
 from .tally import Tallier, Tally
 
 
@@ -95,8 +95,8 @@ class Records:
         return sums
 
     @property
-    def rows(self) -> Rows:
-        return Rows(self.codes, self.numbers, self.gamma)
+    def rows(self) -> CodedRows:
+        return CodedRows(self.codes, self.numbers, self.gamma)
 
     def _tallier(self, k: int) -> Tallier:
         if k not in self._talliers:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...arrays import Array
-from ...clusters import Centroids, Clusters, MeanDistances
+from ...clusters import ClusterMeans, Clusters, MeanDistances
 from ...metrics import Metric
 from ..pairwise import pair_cost
 from ..points import Points
@@ -18,7 +18,7 @@ _SYMMETRIC_SHARE = 0.55  # What half of all pairs cost, with the extra sums.
 
 
 def mean_distances(
-    points: Points, metric: Metric, clusters: Clusters, centroids: Centroids, queries: Array
+    points: Points, metric: Metric, clusters: Clusters, centroids: ClusterMeans, queries: Array
 ) -> MeanDistances:
     """Bounds spare most pairs if clusters are many and distinct. If a few rows show otherwise, symmetry spares half."""
     n, d, data = len(points), points.n_features, Sorted.of(points, metric, clusters)

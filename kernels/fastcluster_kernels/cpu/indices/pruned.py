@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Array
-from ...clusters import Centroids, MeanDistances
+from ...clusters import ClusterMeans, MeanDistances
 from ...metrics import Metric
 from .. import pool
 from ..compiler import inline, kernel
@@ -34,7 +34,7 @@ class Bounds(NamedTuple):
     variances: Array
 
     @classmethod
-    def of(cls, points: Points, metric: Metric, centroids: Centroids, data: Sorted) -> "Bounds":
+    def of(cls, points: Points, metric: Metric, centroids: ClusterMeans, data: Sorted) -> "Bounds":
         centres, variances = centroids
         if metric.name == "haversine":  # The triangle inequality. No arc is longer than its length on the flat map.
             slacks = np.sqrt(variances) + 1e-14

@@ -29,7 +29,7 @@ _WIDE = 2 * LANES  # Enough lanes to hide the latency of the exponential's serie
 _FARTHEST_MEAN = 1e4  # Standard deviations.
 
 
-class Components(NamedTuple):
+class Densities(NamedTuple):
     """Gaussians, laid out for the tile.
 
     `panels[c, p, j]` holds row j of six columns of a triangular factor. The first panel takes the remainder,
@@ -44,7 +44,7 @@ class Components(NamedTuple):
     origin: Array
 
     @classmethod
-    def of(cls, mixture: Gaussians) -> "Components":
+    def of(cls, mixture: Gaussians) -> "Densities":
         (k, d), kind, means = mixture.means.shape, _KINDS[mixture.covariance_type], mixture.means
         padded, scales, panels = np.arange(k + -k % BATCH) % k, np.empty((0, d)), np.empty((0, 0, d, DEPTH))
         if kind in (DIAG, SPHERICAL):
@@ -60,7 +60,7 @@ class Components(NamedTuple):
         return cls(kind, mixture.log_peaks(), means[padded], scales, panels, origin[None])
 
     @classmethod
-    def none(cls) -> "Components":
+    def none(cls) -> "Densities":
         return cls(FULL, np.empty(0), np.empty((0, 0)), np.empty((0, 0)), np.empty((0, 0, 0, 0)), np.empty((0, 0)))
 
     @property
@@ -82,7 +82,7 @@ def _fill_panels(tickets: Array, factors: Array, panels: Array) -> None:
 
 
 @inline
-def squared_distances(components: Components, tiles: Array, shares: Array) -> None:
+def squared_distances(components: Densities, tiles: Array, shares: Array) -> None:
     """Mahalanobis distances. `tiles[t, j]` has coordinate j of a vector of rows, and may be overwritten."""
     k, zero, d = len(components.log_peaks), splat(0.0, LANES), tiles.shape[1]
     gaps, found = allocate(np.float64, (d, LANES)), on_stack(np.float64, DEPTH, LANES)
@@ -134,7 +134,7 @@ def _whitened(gaps: Array, panels: Array, c: int, panel: int) -> Vector:
 
 
 @inline
-def _add_scaled(sums: Vector, x: Vector, components: Components, place: int) -> Vector:
+def _add_scaled(sums: Vector, x: Vector, components: Densities, place: int) -> Vector:
     z = (x - at(components.means, place)) * at(components.scales, place)
     return fma(z, z, sums)
 

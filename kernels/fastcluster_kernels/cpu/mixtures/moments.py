@@ -19,11 +19,11 @@ _ROUNDING = 2.0**-54  # A share this far below another of its component's would 
 _NOTHING = 1e-35  # Counts gain 2e-15, next to which even very many of these are nothing.
 
 
-class Sums(NamedTuple):
+class MomentSums(NamedTuple):
     """Partial moments about `anchors`, per stripe of rows.
 
     `firsts[stripe, c]` has a line each for the first moments and, if there are no `products`, the squares.
-    `products[stripe, c, i, j]` is complete for i ≤ j. Components share it if it has room for only one.
+    `products[stripe, c, i, j]` is complete for i ≤ j. Densities share it if it has room for only one.
     """
 
     anchors: Array
@@ -32,7 +32,7 @@ class Sums(NamedTuple):
     products: Array
 
     @classmethod
-    def blank(cls, anchors: Array, covariance_type: str, n_stripes: int) -> "Sums":
+    def blank(cls, anchors: Array, covariance_type: str, n_stripes: int) -> "MomentSums":
         k, d = anchors.shape
         padded, n_matrices = np.zeros((k, d + -d % RUN)), {"full": k, "tied": 1}.get(covariance_type, 0)
         padded[:, :d], width = anchors, padded.shape[1]
@@ -48,7 +48,7 @@ class Sums(NamedTuple):
 
 
 @inline
-def add_moments(rows: Array, shares: Array, scales: Array, sums: Sums, stripe: int) -> None:
+def add_moments(rows: Array, shares: Array, scales: Array, sums: MomentSums, stripe: int) -> None:
     """Row i counts `shares[c, i] * scales[i]` for component c. The rows are a multiple of STEP."""
     (count, width), n_matrices = rows.shape, sums.products.shape[1]
     queue, room = allocate(np.uint32, (count + STEP,)), count if n_matrices else 0

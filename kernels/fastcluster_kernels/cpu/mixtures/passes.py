@@ -15,8 +15,8 @@ from ..pool import claimed
 from ..queues import STEP
 from ..rows import DenseRows, read_only, transpose
 from ..simd import LANES, allocate, at, convert, load_first, minimum, store
-from .densities import BATCH, Components, exponentiate, squared_distances
-from .moments import RUN, Sums, add_moments
+from .densities import BATCH, Densities, exponentiate, squared_distances
+from .moments import RUN, MomentSums, add_moments
 
 if TYPE_CHECKING:
     from ..points import Points
@@ -39,9 +39,9 @@ class _PerRow(NamedTuple):
 
 
 def moments(points: Points, source: Gaussians | Array, anchors: Array, covariance_type: str) -> Moments:
-    (k, d), components, given = anchors.shape, Components.none(), _PerRow.none()
+    (k, d), components, given = anchors.shape, Densities.none(), _PerRow.none()
     if isinstance(source, Gaussians):
-        components = Components.of(source)
+        components = Densities.of(source)
     elif source.ndim == 1:
         given = given._replace(labels=source.astype(np.intp))
     else:
@@ -49,22 +49,22 @@ def moments(points: Points, source: Gaussians | Array, anchors: Array, covarianc
     row_cost = 4 * d + k * components.pair_cost + 4 * (d * d / 8 if has_matrices(covariance_type) else d)
     stripe_bytes = 8 * (d + RUN) * (2 * k + (d + RUN) * {"full": k, "tied": 1}.get(covariance_type, 0))
     n_stripes = int(min(256, len(points) * row_cost / 4e5 + 1, max(2, points.rows.values.nbytes / 2 / stripe_bytes)))
-    sums = Sums.blank(anchors, covariance_type, n_stripes)
+    sums = MomentSums.blank(anchors, covariance_type, n_stripes)
     return sums.merged(covariance_type, d, _run(points, components, given, sums, k, row_cost, n_stripes))
 
 
 def posterior(points: Points, mixture: Gaussians, probabilities: DTypeLike | None) -> Posterior:
-    n, k, components = len(points), len(mixture.means), Components.of(mixture)
+    n, k, components = len(points), len(mixture.means), Densities.of(mixture)
     shares = np.empty((0 if probabilities is None else n, k), probabilities)
     out = _PerRow.none()._replace(labels=np.empty(n, np.intp), log_densities=np.empty(n))
     out = out._replace(shares=shares) if shares.dtype == np.float64 else out._replace(narrow_shares=shares)
     row_cost = 40 + 4 * points.n_features + k * components.pair_cost
-    _run(points, components, out, Sums.blank(np.empty((0, 1)), "diag", 0), k, row_cost, 256)
+    _run(points, components, out, MomentSums.blank(np.empty((0, 1)), "diag", 0), k, row_cost, 256)
     return Posterior(out.labels, out.log_densities, shares)
 
 
 def _run(
-    points: Points, components: Components, per_row: _PerRow, sums: Sums, k: int, row_cost: float, n_stripes: int
+    points: Points, components: Densities, per_row: _PerRow, sums: MomentSums, k: int, row_cost: float, n_stripes: int
 ) -> float:
     """Returns the log-likelihood. A stripe takes a run of rows in each round."""
     n, size = len(points), STEP * max(1, min(8, _CACHED // (STEP * k)))
@@ -82,9 +82,9 @@ def _pass(
     tickets: Array,
     values: Array,
     weights: Array,
-    components: Components,
+    components: Densities,
     per_row: _PerRow,
-    sums: Sums,
+    sums: MomentSums,
     logs: Array,
     k: int,
     first: int,

@@ -20,22 +20,22 @@ from .many_nearest import MOST_SORTED
 Result = TypeVar("Result")
 
 _BLOCK = 1 << 19  # The distances that a thread takes at a time.
-_WORTH_COMPILING = 40_000  # Values in the queries, and 16 more for each. A search does as well on fewer.
+_WORTH_ENCODING = 40_000  # Values in the queries, and 16 more for each. Fewer do better in a tree that is kept.
 
 
 def all_pairs_pay(points: Points, queries: Points, metric: Metric, k: int) -> bool:
     """A search measures each neighbour a few times over, one pair at a time, and first puts its queries in a tree."""
     n, d = len(points), points.n_features
-    search = 300 + 16 * d + k * (200 + 4 * d)
+    search = 400 + 16 * d + k * (200 + 4 * d) * min(d / 8, 1)
     if k > MOST_SORTED:
-        return metric.name in ("euclidean", "sqeuclidean") and search > _row_cost(points)
+        return metric.name in ("euclidean", "sqeuclidean") and k * (200 + 4 * d) > _row_cost(points)
     # A sieve takes its centres to have directions.
-    suits = metric.is_euclidean and points.rows.factors.all() and len(queries) * (16 + d) > _WORTH_COMPILING
-    return bool(suits and 2 * search > n * (1 + d / 16) + k * (60 + 10 * k + d / 2))
+    suits = metric.is_euclidean and points.rows.factors.all() and len(queries) * (16 + d) > _WORTH_ENCODING
+    return bool(suits and search * (2 if d > 12 else 1) > n * (1 + d / 16) + k * (60 + 10 * k + d / 2))
 
 
 def nearest_of_all_pairs(queries: Points, points: Points, metric: Metric, k: int) -> tuple[Array, Array]:
-    if k > MOST_SORTED:
+    if _measures_all(points, metric, k):
         rows, distances = zip(*_over_blocks(partial(k_least, k=k), queries, points, metric), strict=True)
         return np.concatenate(rows), np.concatenate(distances)
     nearest, squared = sieve.k_nearest(queries, points.dense(np.arange(len(points))), k)
@@ -43,7 +43,7 @@ def nearest_of_all_pairs(queries: Points, points: Points, metric: Metric, k: int
 
 
 def kth_of_all_pairs(queries: Points, points: Points, metric: Metric, k: int) -> Array:
-    if k > MOST_SORTED:
+    if _measures_all(points, metric, k):
         return np.concatenate(_over_blocks(partial(kth_least, k=k), queries, points, metric))
     return nearest_of_all_pairs(queries, points, metric, k)[1][:, -1].copy()
 
@@ -58,13 +58,20 @@ def least_labels_of_all_pairs(queries: Points, points: Points, rank: float, labe
     )
 
 
+def _measures_all(points: Points, metric: Metric, k: int) -> bool:
+    """Whether so many of the distances are wanted that a screen would save nothing."""
+    return k > MOST_SORTED or (4 * k > len(points) and points.n_features > 16 and metric.name != "cosine")
+
+
 def _over_blocks(work: Callable[[Array], Result], queries: Points, points: Points, metric: Metric) -> list[Result]:
     """`work` of each block of float64 distances from some queries to all the points, in order."""
-    height = max(DEPTH, min(_BLOCK // (len(points) + 4 * points.n_features), 1 + len(queries) // 8))
+    height = max(DEPTH, min(_BLOCK // len(points), 1 + len(queries) // 8))
+
+    wide = Points.of(points.rows.values.astype(np.float64, copy=False), None, points.extremes, spherical=False)
 
     def of_block(first: int) -> Result:
-        some = queries.dense(np.arange(first, min(first + height, len(queries))))
-        return work(pairwise(Points.of(some, None, queries.extremes, spherical=False), points, metric))
+        some = Points.of(queries.rows.values[first : first + height], None, queries.extremes, spherical=False)
+        return work(pairwise(some, wide, metric))
 
     return in_threads(of_block, range(0, len(queries), height), len(queries) * _row_cost(points))
 

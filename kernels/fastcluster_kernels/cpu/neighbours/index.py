@@ -26,7 +26,7 @@ from .spaces import ScreenedSpace, Space
 from .spanning_tree import spanning_tree
 from .tree import ABSENT, LEAST, SUM, Tree, summarise
 from .walk import NO_TAGS, walk
-from .windows import Cover, Vote, WindowMean, keep_apart, sum_nodes
+from .windows import Reached, Vote, WindowMean, keep_apart, sum_nodes
 from .within import Collect, CountPairs, LeastLabel, Weigh, both_ways, copy_lists
 
 Result = TypeVar("Result")
@@ -88,7 +88,7 @@ class Index:
         if all_pairs_pay(self._points, self._queries, self._metric, k):
             return nearest_of_all_pairs(self._queries, self._points, self._metric, k)
         lists = nearest_lists(len(self._queries), k, kept=k, by_row=True)
-        walk(self._space, lists, self._everyone)
+        walk(self._space.for_nearest(k), lists, self._everyone)
         each_slice(lambda ids: np.right_shift(ids, 32, out=ids), lists.ids.reshape(-1))
         return lists.ids, to_distances(self._geometry.gauge, lists.keys)
 
@@ -97,7 +97,7 @@ class Index:
         if all_pairs_pay(self._points, self._queries, self._metric, k):
             return kth_of_all_pairs(self._queries, self._points, self._metric, k)
         lists = nearest_lists(len(self._queries), k, kept=0, by_row=True)
-        walk(self._space, lists, self._everyone)
+        walk(self._space.for_nearest(k), lists, self._everyone)
         return to_distances(self._geometry.gauge, lists.last)
 
     def neighbours(self, radius: float, *, sort: bool) -> tuple[Array, Array, Array]:
@@ -219,7 +219,7 @@ class Index:
 
     def kept_apart(self, radius: float) -> Array:
         """Which rows remain if each in turn removes the later ones within a radius."""
-        cover, kept = Cover(self._rank(radius), np.zeros(len(self), bool)), np.empty(len(self), bool)
+        cover, kept = Reached(self._rank(radius), np.zeros(len(self), bool)), np.empty(len(self), bool)
         positions, step = self._by_row(self._everyone), max(1, int(1e8 / (len(self) * self._space.pair_cost)))
         for first in range(0, len(self), step):
             keep_apart(self._space, cover, positions[first : first + step], NO_TAGS, kept[first : first + step])

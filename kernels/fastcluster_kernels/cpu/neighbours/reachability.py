@@ -50,7 +50,7 @@ def reachability_order(
     """
     tree, n = space.tree, len(space.tree.order)
     everyone, nearest = np.arange(n, dtype=np.uint32), nearest_lists(n, min_samples, kept=1)
-    walk(space, nearest, everyone)
+    walk(space.for_nearest(nearest.k), nearest, everyone)
     cores = to_distances(space.gauge, nearest.last)
     cores = np.where(cores > max_eps, np.inf, cores.round(15))
     # A duplicate comes after its first row and reaches nothing better.

@@ -13,6 +13,7 @@ from ..compiler import inline
 from ..queues import Batch
 from ..rows import DenseRows
 from ..screens import DenseScreen
+from ..screens.best import insert_in_lanes
 from ..screens.panel import CHUNK, DOWN, TILE_LINES, TINY, UP, Panel, Tile, tile_in
 from ..simd import (
     Vector,
@@ -40,6 +41,7 @@ from .tree import ABSENT, Tree
 DIRECT_LANES = DIRECT_LEAF = 16
 SCREENED_LANES, SCREENED_LEAF = 64, CHUNK
 _FEW_LANES = 8
+_MOST_NEAREST = 24
 
 
 class Queries(NamedTuple):
@@ -96,6 +98,9 @@ class DirectSpace(NamedTuple):
         return (2 + len(self.tree.columns)) * (10 if isinstance(self.gauge, Powers | Steep) else 0.25)
 
     def without_ranks(self) -> "DirectSpace":
+        return self
+
+    def for_nearest(self, k: int) -> "DirectSpace":
         return self
 
     @inline
@@ -174,6 +179,7 @@ class ScreenedSpace(NamedTuple):
     same_rows: bool
     has_zeros: bool  # Under cosine. The screen has them nearer to all than they are.
     needs_ranks: bool = True
+    n_nearest: int = 0
 
     @property
     def lanes(self) -> int:
@@ -194,6 +200,10 @@ class ScreenedSpace(NamedTuple):
     def without_ranks(self) -> "ScreenedSpace":
         """For visitors that ask only what is within the limit. Pairs that the screen vouches for then rank as 0."""
         return self._replace(needs_ranks=self.has_zeros)
+
+    def for_nearest(self, k: int) -> "ScreenedSpace":
+        """For visitors that keep the k nearest of all points. A first leaf then sets its own limit."""
+        return self._replace(n_nearest=0 if self.has_zeros or k > _MOST_NEAREST else int(k))
 
     @inline
     def zero(self) -> Vector:
@@ -239,6 +249,8 @@ class ScreenedSpace(NamedTuple):
             )
             self.screen.score(batch, tile, self.panel, begin, end)
             reach = load(screened, part * WIDTH, WIDTH)
+            if 0 < self.n_nearest < end - begin and bits(reach == np.inf):
+                reach = minimum(reach, self.kth_upper_bound(tile, begin, end))
             if not self.needs_ranks:
                 lines = self.vouch(packet, tile, part * WIDTH, reach, begin, end, tags, lines)
             for hit in range(batch.hits(tile.scores, end - begin, reach, tile.hits)):
@@ -250,6 +262,20 @@ class ScreenedSpace(NamedTuple):
                     rank = 0.0 if self.same_rows and query == row else rank
                     lines = _note_rank(packet, lines, line, lane, rank, self.zero())
         return lines
+
+    @inline
+    def kth_upper_bound(self, tile: Tile, begin: int, end: int) -> Vector:
+        """No score above this is that of one of the nearest."""
+        least, kth = on_stack(np.float32, _MOST_NEAREST, WIDTH), splat(np.float32(np.inf), WIDTH)
+        for place in range(self.n_nearest):
+            store(least, place * WIDTH, kth)
+        for line in range(end - begin):
+            scores = load(tile.scores, line * WIDTH, WIDTH)
+            if bits(scores < kth):
+                upper = maximum(scores, 0)
+                upper += self.screen.gap(tile, self.panel, splat(np.int32(begin + line), WIDTH), upper)
+                kth = insert_in_lanes(least, self.n_nearest, upper * UP)
+        return kth
 
     @inline
     def vouch(

@@ -78,7 +78,7 @@ def spanning_tree(space: Space, min_samples: int, alpha: float) -> tuple[Array, 
     k, everyone = min(n, max(min_samples, space.list_length)), counting(n, np.uint32)
     n_blocks = pool.blocks(n, _BLOCK)
     nearest = nearest_lists(n, k, kept=min(k, 2 * space.list_length))
-    walk(space, nearest, everyone)
+    walk(space.for_nearest(nearest.k), nearest, everyone)
     lists = _Lists(to_distances(space.gauge, nearest.keys), nearest.ids)
     cores = (
         to_distances(space.gauge, nearest.last)

@@ -141,7 +141,7 @@ def sum_nodes(tree: Tree, sums: Array) -> None:
 
 
 @visitor
-class Cover(NamedTuple):
+class Reached(NamedTuple):
     """Marks the positions in reach."""
 
     radius: float
@@ -153,7 +153,7 @@ class Cover(NamedTuple):
 
 
 @kernel
-def keep_apart(space: Space, cover: Cover, positions: Array, no_tags: Tags, kept: Array) -> None:
+def keep_apart(space: Space, cover: Reached, positions: Array, no_tags: Tags, kept: Array) -> None:
     """Keep each of these positions in turn, unless one that was kept covers it."""
     room = allocate(np.float64, (packet_lines(space, cover), len(space.zero())))
     packet = packet_in(space, room, allocate(np.float32, (space.tile_lines(), WIDTH)))

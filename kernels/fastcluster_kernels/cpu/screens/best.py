@@ -1,4 +1,4 @@
-"""The two least scores in each lane of a tile."""
+"""The least scores in each lane of a tile."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from ...arrays import Array
 from ..compiler import inline
-from ..simd import Vector, load, maximum, minimum, reinterpret, splat, where
+from ..simd import Vector, load, maximum, minimum, reinterpret, splat, store, where
 from ..tile import WIDTH
 
 INFINITY = np.float32(np.inf)
@@ -37,3 +37,14 @@ def best_of(scores: Array, first: int, last: int) -> Best:
         least, second = minimum(least, key), minimum(second, maximum(least, key))
     score = maximum(reinterpret(least & ~_SLOT_BITS, np.float32), 0)
     return Best(score, maximum(reinterpret(second & ~_SLOT_BITS, np.float32), 0), (least & _SLOT_BITS) + first)
+
+
+@inline
+def insert_in_lanes(least: Array, count: int, scores: Vector) -> Vector:
+    """Put each score in its place among the first `count` lines of `least`, and return the last of those."""
+    kept = scores
+    for place in range(0, count * WIDTH, WIDTH):
+        held = load(least, place, WIDTH)
+        kept, scores = minimum(scores, held), maximum(scores, held)
+        store(least, place, kept)
+    return kept
