@@ -217,15 +217,17 @@ class Points(Dataset):
     @cached_property
     def origin(self) -> Array:
         """A point amid the rows. A screen's error grows with the distance from it."""
-        from .cpu.scan import amid  # That backend is built on this module.
-
-        return amid(self.dense(np.arange(0, self._n, self._n // 64 + 1)))
+        return self._amid(self.dense(np.arange(0, self._n, self._n // 64 + 1)))
 
     def take(self, indices: Array, *, weighted: bool = True) -> Self:
         weights = self.given_weights[indices] if weighted and len(self.given_weights) else np.empty(0)
         taken = self._taken(indices, weights)
         taken.origin = self.origin
         return taken
+
+    @staticmethod
+    @abstractmethod
+    def _amid(sample: Array) -> Array: ...
 
     @abstractmethod
     def _taken(self, indices: Array, weights: Array) -> Self: ...

@@ -16,7 +16,7 @@ from .assignment import Assignment, nearest
 from .compiler import kernel
 from .pool import claimed, items_of
 from .rows import Centres, DenseRows, Rows, SparseRows, as_exact, factor_of, read_only
-from .scan import typical_magnitude, unit_rows
+from .scan import amid, typical_magnitude, unit_rows
 from .screens import Screens
 from .seeding import Seeding
 from .simd import at
@@ -28,6 +28,7 @@ _BLOCK_CYCLES = 100_000
 
 class Points(points.Points):
     backend = "cpu"
+    _amid = staticmethod(amid)
 
     def __init__(self, rows: Rows, shape: tuple[int, ...], weights: Array, extremes: Extremes) -> None:
         super().__init__(shape, weights, extremes)

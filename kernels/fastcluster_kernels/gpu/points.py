@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike
 
 from .. import points
 from ..arrays import Array, Labels
+from ..cpu.scan import amid
 from ..gaussians import Gaussians, Moments, Posterior
 from ..placement import on_device, take_rows, to_device
 from ..points import Extremes, Spread
@@ -28,6 +29,7 @@ _squared_distances = Kernel("rows.cu", "squared_distances")
 
 class Points(points.Points):
     backend = "gpu"
+    _amid = staticmethod(amid)
 
     def __init__(
         self, values: Array, factors: Array | None, weights: Array, extremes: Extremes, block_size: int
