@@ -122,16 +122,17 @@ class MiniBatchKMeans(BaseKMeans):
         """Learn from X as one batch. The first batch also gives the start, so it needs `n_clusters` rows."""
         if hasattr(self, "_stream"):
             self._check_parameters()
-            points, centres = self._points(X, sample_weight), self.cluster_centers_
+            points, centres = self._points(X, sample_weight), np.asarray(self.cluster_centers_)
             random, batch_size, stream = self._random, self._batch_size, self._stream
             if len(stream.centres) != self.n_clusters:
                 raise ValueError(f"n_clusters was {len(stream.centres)} in earlier batches: call fit to start again.")
-            if np.shape(centres) != stream.centres.shape:
+            if centres.shape != stream.centres.shape:
                 raise ValueError(
-                    f"cluster_centers_ has shape {np.shape(centres)}, but was fitted as {stream.centres.shape}."
+                    f"cluster_centers_ has shape {centres.shape}, but was fitted as {stream.centres.shape}."
                 )
             # The stream's centres have more digits, but the user's edits come first.
-            if not np.array_equal(stream.centres.astype(self.cluster_centers_.dtype), self.cluster_centers_):
+            is_sound = centres.dtype.kind == "f" and np.isfinite(centres).all()
+            if not (is_sound and np.array_equal(stream.centres.astype(centres.dtype), centres)):
                 stream = stream._replace(centres=as_centres(centres, points, name="cluster_centers_"))
         else:
             self._check_parameters()

@@ -23,5 +23,6 @@ def side_by_side(
     is_small = len(data) * k * (data.n_features + 8) < _SMALL
     if not (is_small and isinstance(data, Points) and data.backend == "cpu" and report is silent):
         yield from map(descend, starts)
+        return
     while some := list(islice(starts, _AT_A_TIME)):
         yield from in_threads(descend, some, _CYCLES * len(some))

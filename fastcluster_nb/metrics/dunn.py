@@ -65,7 +65,8 @@ def _from_each_pair_once(X: Matrix, metric: Metric, clusters: Clusters) -> tuple
     """Long float32 rows are measured as they are, and those that may set either figure again in float64."""
     order, starts, _ = clusters.sorted()
     rows, labels = take_rows(X, order), clusters.labels[order]
-    sifts = X.dtype == np.float32 and X.shape[1] > _LONG and _ORDINARY[0] < float(abs(rows).max()) < _ORDINARY[1]
+    sifts = X.dtype == np.float32 and X.shape[1] > _LONG and metric.p >= 1
+    sifts = sifts and _ORDINARY[0] < float(abs(rows).max()) < _ORDINARY[1]
     gaps, diameters = _per_row(rows if sifts else rows.astype(np.float64), np.arange(len(rows)), labels, starts, metric)
     if sifts:
         extreme = np.isclose(gaps, gaps.min(), **_ROUNDING) | np.isclose(diameters, diameters.max(), **_ROUNDING)

@@ -206,3 +206,11 @@ def test_very_high_minkowski_powers(p):
     peaks = gaps.max(axis=2)
     D = peaks * ((gaps / peaks.clip(1e-300)[..., None]) ** p).sum(axis=2) ** (1 / p)
     np.testing.assert_allclose(knn(X, 5, metric="minkowski", p=p).distances, np.sort(D)[:, :5], rtol=1e-12)
+
+
+@pytest.mark.parametrize(("n", "d"), [(60, 5), (300, 8), (300, 32), (15, 200)])
+def test_near_ties_do_not_depend_on_the_batch(n, d):
+    rows = np.random.default_rng(0).integers(0, 4, (n + 3000, d)) * 0.1
+    many, few = knn(rows[:n], 5, rows[n:]), knn(rows[:n], 5, rows[n : n + 60])
+    assert np.array_equal(many.indices[:60], few.indices)
+    assert np.array_equal(many.distances[:60], few.distances)

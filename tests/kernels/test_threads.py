@@ -39,7 +39,7 @@ class TestEachBlockOnce:
     def test_in_the_pool(self, n_blocks, n_threads, in_order):
         visits = np.zeros(n_blocks, np.int64)
         with config_context(n_threads=n_threads):
-            counts = pool.run(visit, n_blocks, 1e8, visits, 0, 200, in_order=in_order)
+            counts = pool.run(visit, n_blocks, np.float64(3e8), visits, 0, 200, in_order=in_order)
         assert np.sum(counts, axis=0).tolist() == [n_blocks, 0]
         assert np.all(visits == 1)
 

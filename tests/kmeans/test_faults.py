@@ -160,3 +160,15 @@ def test_rows_that_dwarf_the_rest_leave_no_trace(huge):
         for label, centre in enumerate(model.cluster_centers_):
             rows = model.labels_ == label
             assert centre == pytest.approx(np.average(X[rows], axis=0, weights=weights[rows]))
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_partial_fit_refuses_centres_that_overflowed_or_have_no_direction():
+    X = sample("blobs", 100, 4, np.float32)
+    model = MiniBatchKMeans(3, random_state=0, compute_labels=False).partial_fit(X * np.float64(1e100)).partial_fit(X)
+    with pytest.raises(ValueError, match="infinity"):
+        model.partial_fit(X)
+    model = MiniBatchKMeans(3, random_state=0, metric="cosine").partial_fit(X)
+    model.cluster_centers_ = [[0] * 4] * 3
+    with pytest.raises(ValueError, match="no direction"):
+        model.partial_fit(X)

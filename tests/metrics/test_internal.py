@@ -214,3 +214,10 @@ def test_dunn_on_long_float32_rows_is_that_of_float64(kind, metric):
     X[1:9] = X[0] + np.spacing(X[0]) * np.eye(8, 90, dtype=np.float32) * 3  # Gaps that float32 could misjudge.
     expected = metrics.dunn_score(X.astype(np.float64), labels, metric=metric)
     assert metrics.dunn_score(X, labels, metric=metric) == pytest.approx(expected, rel=1e-12, abs=0)
+
+
+def test_dunn_where_float32_distances_would_overflow():
+    X = np.zeros((4, 100), np.float32)
+    X[1], X[2, 0], X[3, 0] = 1, 2, 3
+    found = [metrics.dunn_score(rows, [0, 1, 1, 1], metric="minkowski", p=0.05) for rows in (X, X.astype(float))]
+    assert found[0] == found[1]

@@ -30,7 +30,7 @@ _WORTH_A_SEAT = 20_000
 _LONGEST_CALL = 50_000_000  # As told to the pool, which would leave the caller of a longer one idle.
 _LOOKS_BEFORE_YIELDING = 1 << 12
 _LOOKS_BEFORE_LEAVING = 1 << 22  # A few milliseconds: the leader may be compiling, or have lost its core.
-_FAILURE = IndexError if numba.config.BOUNDSCHECK else MemoryError  # All that a kernel can raise.
+_CHECKS_BOUNDS = bool(numba.config.BOUNDSCHECK)
 
 
 def is_brief(cost: float) -> bool:
@@ -92,7 +92,9 @@ def _carry_out(crew: Array, n_blocks: int, cost: float, entry: int, frame: int) 
         while look(board, _BUSY):
             looks = _idle(looks)
     if failed or board[_FAILED]:
-        raise _FAILURE("A kernel ran out of memory.")
+        if _CHECKS_BOUNDS:  # Otherwise a kernel can fail in one way only.
+            raise IndexError("A kernel went out of bounds, or ran out of memory.")
+        raise MemoryError("A kernel ran out of memory.")
 
 
 @kernel

@@ -124,8 +124,8 @@ def run(kernel: Callable[..., Any], n_blocks: int, cost: float, *args: Any, in_o
     deal(tickets, len(tickets), n_blocks)
     try:
         try:
-            for thread in range(caller_works, n_threads):
-                helpers.append(_executor.submit(kernel, tickets[thread % len(tickets)], *args))
+            for thread in range(n_threads - caller_works):  # The first line is left to the last, or to the caller.
+                helpers.append(_executor.submit(kernel, tickets[~thread % len(tickets)], *args))
         except RuntimeError:  # No thread can start: the interpreter is exiting, or a limit is reached.
             caller_works = True
         if caller_works:

@@ -17,14 +17,13 @@ from .queues import Batch
 from .rows import Centres, Rows
 from .screens import Screen
 from .screens.best import INFINITY, UNDO_SLOT, Best, best_of, insert_in_lanes
-from .screens.panel import CHUNK, TILE_LINES, TINY, UP, Panel, Tile, tile_in
+from .screens.panel import CHUNK, TILE_LINES, UP, Panel, Tile, score_limits, tile_in
 from .selection import precedes
 from .simd import (
     Vector,
     allocate,
     at,
     bits,
-    convert,
     count_bits,
     fma,
     load,
@@ -84,7 +83,7 @@ def nearest(
 ) -> tuple[Labels, Array, Counts]:
     """Each row's nearest centre; if `measured`, its squared distance; and the counts that `Screens.loses` takes."""
     labels, squared = np.empty(len(points), np.int32), np.empty(len(points) * (measured or len(centres) > MOST_CENTRES))
-    counts = _run(_nearest, points, centres[:MOST_CENTRES], n_bits, labels, squared, measured=measured)
+    counts = _run(_nearest, points, centres[:MOST_CENTRES], n_bits, labels, squared, n_measured=int(measured))
     for first in range(MOST_CENTRES, len(centres), MOST_CENTRES):
         others, theirs, _ = nearest(points, centres[first : first + MOST_CENTRES], measured=True, n_bits=n_bits)
         labels, squared = np.where(theirs < squared, first + others, labels), np.minimum(theirs, squared)
@@ -94,14 +93,14 @@ def nearest(
 def k_nearest(points: Points, centres: Array, k: int) -> tuple[Array, Array]:
     """Each row's k nearest centres, nearest first, and their squared distances."""
     lists = _Lists(np.empty((len(points), k), np.int64), np.empty((len(points), k)))
-    _run(_k_nearest, points, centres, None, lists, measured=k)
+    _run(_k_nearest, points, centres, None, lists, n_measured=k)
     return lists
 
 
 def first_within(points: Points, centres: Array, reach: float) -> Labels:
     """The first centre whose squared distance from each row is at most `reach`, or −1."""
     labels = np.empty(len(points), np.int32)
-    _run(_first_within, points, centres, None, reach, labels, measured=1)
+    _run(_first_within, points, centres, None, reach, labels, n_measured=1)
     return labels
 
 
@@ -116,11 +115,11 @@ def bits_for(points: Points, centres: Array, passes: int) -> int:
     return 32
 
 
-def _run(sift: Any, points: Points, centres: Array, n_bits: int | None, *args: Any, measured: int = 0) -> Counts:
+def _run(sift: Any, points: Points, centres: Array, n_bits: int | None, *args: Any, n_measured: int) -> Counts:
     n, k = len(points), len(centres)
     screen = points.screens.in_bits(centres, n_bits or bits_for(points, centres, 1))
     gather, score = screen.costs
-    row_cost = gather + k * score + measured * points.direct_cost
+    row_cost = gather + k * score + n_measured * points.direct_cost
     size = WIDTH * (1 + int(_BLOCK_CYCLES / WIDTH / row_cost))
     sieve = _Sieve(points.rows, n, Centres(centres, np.empty((k, 2))), screen, screen.panel(k), size)
     pool.run(_encode, pool.blocks(k, CHUNK), 3 * centres.size, sieve)
@@ -157,7 +156,7 @@ def _nearest(tickets: Array, sieve: _Sieve, labels: Array, squared: Array) -> tu
                 lane, lanes = lowest_bit(lanes), lanes & lanes - 1
                 lists.squared[lane, 0] = _measured(sieve, batch, room, lane, at(lists.labels, lane))
             if bits(doubt):
-                limits = where(doubt, _limits(sieve, load(lists.squared, 0, WIDTH)), -INFINITY)
+                limits = where(doubt, score_limits(load(lists.squared, 0, WIDTH), sieve.screen.scale), -INFINITY)
                 n_direct += count_bits(bits(doubt)) + _offer(sieve, batch, room, limits, lists)
             store_first(labels, begin, load(lists.labels, 0, WIDTH), batch.length)
             if len(squared):
@@ -192,17 +191,17 @@ def _k_nearest(tickets: Array, sieve: _Sieve, found: _Lists) -> None:
                 _offer(sieve, batch, room, limits, lists)
                 for lane in range(WIDTH):
                     farthest[0, lane] = lists.squared[batch.entry(lane), count - 1]
-                limits = _limits(sieve, load(farthest, 0, WIDTH))
+                limits = score_limits(load(farthest, 0, WIDTH), sieve.screen.scale)
 
 
 @kernel
 def _first_within(tickets: Array, sieve: _Sieve, reach: float, labels: Array) -> None:
     room = _room_in(allocate(np.float32, (_lines(sieve, 0), WIDTH)), 0)
-    limits, hits = room.floors, room.tile.hits
+    limits, hits = on_stack(np.float32, 1, WIDTH), room.tile.hits
     for block in claimed(tickets):
         for begin in items_of(block, sieve.block_size, sieve.n_rows, WIDTH):
             batch = _take_up(sieve, begin, room)
-            store(limits, 0, _limits(sieve, splat(reach, WIDTH)))
+            store(limits, 0, score_limits(splat(reach, WIDTH), sieve.screen.scale))
             store_first(labels, begin, splat(np.int32(-1), WIDTH), batch.length)
             first, n_left = 0, batch.length
             while n_left and first < len(sieve.centres.values):
@@ -242,12 +241,6 @@ def _score(sieve: _Sieve, batch: Batch, room: _Room, first: int, line: int) -> i
     (columns, terms, _, hits, exact), last = room.tile, minimum(first + CHUNK, len(sieve.centres.values))
     sieve.screen.score(batch, Tile(columns, terms, room.scores[line:], hits, exact), sieve.panel, first, last)
     return int(last)
-
-
-@inline
-def _limits(sieve: _Sieve, squared: Vector) -> Vector:
-    """The greatest scores that these squared distances can have."""
-    return fma(convert(squared * sieve.screen.scale * sieve.screen.scale, np.float32), UP, TINY)
 
 
 @inline

@@ -15,10 +15,12 @@ from ..selection import k_least, kth_least
 from ..slices import gathered, in_threads
 from ..tile import DEPTH
 from .gauges import gauge_for, to_distances
+from .geometry import SKETCH
 from .many_nearest import MOST_SORTED
 
 Result = TypeVar("Result")
 
+_PLAIN = "euclidean", "sqeuclidean"
 _BLOCK = 1 << 19  # The distances that a thread takes at a time.
 _WORTH_ENCODING = 40_000  # Values in the queries, and 16 more for each. Fewer do better in a tree that is kept.
 
@@ -28,10 +30,13 @@ def all_pairs_pay(points: Points, queries: Points, metric: Metric, k: int) -> bo
     n, d = len(points), points.n_features
     search = 400 + 16 * d + k * (200 + 4 * d) * min(d / 8, 1)
     if k > MOST_SORTED:
-        return metric.name in ("euclidean", "sqeuclidean") and k * (200 + 4 * d) > _row_cost(points)
-    # A sieve takes its centres to have directions.
-    suits = metric.is_euclidean and points.rows.factors.all() and len(queries) * (16 + d) > _WORTH_ENCODING
-    return bool(suits and search * (2 if d > 12 else 1) > n * (1 + d / 16) + k * (60 + 10 * k + d / 2))
+        return metric.name in _PLAIN and k * (200 + 4 * d) > _row_cost(points)
+    if _measures_all(points, metric, k):
+        return True
+    # A sieve takes its centres to have directions, and has to round as the tree would.
+    suits = metric.is_euclidean and points.rows.factors.all() and not 8 <= d <= SKETCH
+    suits = suits and len(queries) * (16 + d) > _WORTH_ENCODING
+    return bool(suits and search * (2 if d > SKETCH else 1) > n * (1 + d / 16) + k * (60 + 10 * k + d / 2))
 
 
 def nearest_of_all_pairs(queries: Points, points: Points, metric: Metric, k: int) -> tuple[Array, Array]:
@@ -60,7 +65,7 @@ def least_labels_of_all_pairs(queries: Points, points: Points, rank: float, labe
 
 def _measures_all(points: Points, metric: Metric, k: int) -> bool:
     """Whether so many of the distances are wanted that a screen would save nothing."""
-    return k > MOST_SORTED or (4 * k > len(points) and points.n_features > 16 and metric.name != "cosine")
+    return k > MOST_SORTED or (4 * k > len(points) and points.n_features > 128 and metric.name in _PLAIN)
 
 
 def _over_blocks(work: Callable[[Array], Result], queries: Points, points: Points, metric: Metric) -> list[Result]:

@@ -27,9 +27,14 @@ from .tree import Tree, build, new_columns
 if TYPE_CHECKING:
     from ..points import Points
 
-_SKETCH = 12  # The principal directions that the tree of a screened space holds. Up to here, nothing is screened.
-_WORTH_SCREENING = 3e7  # Pairs × features.
+SKETCH = 12
+"""The principal directions that the tree of a screened space holds. Up to so many features, nothing is screened.
+
+The two spaces round their sums differently, so the choice does not depend on how many rows are asked about.
+"""
+
 _FEWEST_IN_SHORTS = 24
+_FEW_LEAVES = 8  # So few could not be pruned enough to pay for good directions.
 _BLOCK = 2 * SCREENED_LEAF
 
 Part = TypeVar("Part")
@@ -49,9 +54,8 @@ class Geometry:
         self.gauge = gauge_for(metric, d, self._magnitude)
         # Zero rows have no place on the sphere; only a screened space's direct distances know of them.
         self._has_zeros = points.spherical and not all(each.rows.factors.all() for each in both)
-        worthwhile = d > _SKETCH and (len(points) * len(both[-1]) * d > _WORTH_SCREENING or "basis" in self._built)
-        self._screened = metric.is_euclidean and not direct and (worthwhile or self._has_zeros)
-        self.basis = np.empty((0, _SKETCH))
+        self._screened = metric.is_euclidean and not direct and (d > SKETCH or self._has_zeros)
+        self.basis = np.empty((0, SKETCH))
         if self._screened:
             self.basis = self._once("basis", None, lambda: _principal_directions(points))
         self.origin = points.origin if self._screened else np.empty(0)
@@ -75,7 +79,7 @@ class Geometry:
             columns = new_columns(3, n)
             each_slice(_place_on_sphere, dense.values if rows is None else dense.values[rows], *columns[:, :n])
         else:
-            columns = new_columns(_SKETCH if self._screened else d, n)
+            columns = new_columns(SKETCH if self._screened else d, n)
             pool.run(_fill_columns, pool.blocks(n, _BLOCK), 5 * n * d, dense, order, self.origin, self.basis, columns)
         tree = build(columns, order, SCREENED_LEAF if self._screened else DIRECT_LEAF)
         if self._screened:
@@ -125,15 +129,17 @@ def _place_on_sphere(angles: Array, x: Array, y: Array, z: Array) -> None:
 
 def _principal_directions(points: Points) -> Array:
     """Orthonormal columns, near those of most variance. Any would be right: projecting never lengthens a distance."""
-    size = min(max(len(points) ** 2 // 40_000, 2 * _SKETCH), 256)  # So that this costs little beside the search.
+    if len(points) <= _FEW_LEAVES * SCREENED_LEAF:
+        return np.eye(points.n_features, SKETCH)
+    size = min(max(len(points) ** 2 // 40_000, 2 * SKETCH), 256)  # So that this costs little beside the search.
     sample = points.dense(np.arange(0, len(points), len(points) // size + 1)) - points.origin
     peaks = np.abs(sample).max(axis=1, keepdims=True)
     sample /= peaks.clip(np.median(peaks) or 1)  # Tame outliers.
-    basis = np.random.default_rng(0).normal(size=(points.n_features, min(_SKETCH, points.n_features)))
+    basis = np.random.default_rng(0).normal(size=(points.n_features, min(SKETCH, points.n_features)))
     for _ in range(2 if size < 256 else 4):  # einsum keeps BLAS threads from spinning beside ours.
         heights = np.einsum("ij,kj->ki", sample, np.ascontiguousarray(basis.T))
         basis = np.linalg.qr(np.einsum("ki,ij->kj", heights, sample).T)[0]
-    return np.ascontiguousarray(np.pad(basis, [(0, 0), (0, _SKETCH - basis.shape[1])]))
+    return np.ascontiguousarray(np.pad(basis, [(0, 0), (0, SKETCH - basis.shape[1])]))
 
 
 def _fewest_bits(points: Points, tree: Tree, n_queries: int) -> int:
@@ -164,11 +170,11 @@ def _fill_columns(tickets: Array, rows: DenseRows, order: Array, origin: Array, 
 @inline
 def place_row(rows: DenseRows, i: int, origin: Array, basis: Array, columns: Array, position: int) -> None:
     """Store a row by column: as it is, or centred and projected on a basis if there is one."""
-    sketch, factor = on_stack(np.float64, 1, _SKETCH), factor_of(rows.factors, i)
+    sketch, factor = on_stack(np.float64, 1, SKETCH), factor_of(rows.factors, i)
     head, tail = splat(0.0, 8), splat(0.0, 4)  # A vector of twelve would be taken apart lane by lane.
     for j in range(len(basis)):
         x = at(rows.values, (i, j)) * factor - at(origin, j)
-        head, tail = fma(load(basis, j * _SKETCH, head), x, head), fma(load(basis, j * _SKETCH + 8, tail), x, tail)
+        head, tail = fma(load(basis, j * SKETCH, head), x, head), fma(load(basis, j * SKETCH + 8, tail), x, tail)
     store(sketch, 0, head)
     store(sketch, 8, tail)
     for j in range(len(columns)):

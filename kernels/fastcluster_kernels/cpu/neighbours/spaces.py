@@ -14,13 +14,12 @@ from ..queues import Batch
 from ..rows import DenseRows
 from ..screens import DenseScreen
 from ..screens.best import insert_in_lanes
-from ..screens.panel import CHUNK, DOWN, TILE_LINES, TINY, UP, Panel, Tile, tile_in
+from ..screens.panel import CHUNK, DOWN, TILE_LINES, TINY, UP, Panel, Tile, score_limits, tile_in
 from ..simd import (
     Vector,
     any_at_most,
     at,
     bits,
-    convert,
     count_bits,
     fma,
     load,
@@ -239,7 +238,7 @@ class ScreenedSpace(NamedTuple):
     def measure(self, packet: Packet, begin: int, end: int, limits: Vector, tags: Tags) -> int:
         height, row_numbers, scale, lines = TILE_LINES + self.screen.height(), packet.rows, self.screen.scale, 0
         screened, wanted = on_stack(np.float32, 1, SCREENED_LANES), bits(limits >= 0)
-        store(screened, 0, where(limits >= 0, fma(convert(limits * scale * scale, np.float32), UP, TINY), -np.inf))
+        store(screened, 0, where(limits >= 0, score_limits(limits, scale), -np.inf))
         for part in range(SCREENED_LANES // WIDTH):
             if not wanted >> part * WIDTH & ~(-2 << WIDTH - 1):
                 continue

@@ -8,7 +8,20 @@ from numpy.typing import DTypeLike
 from ...arrays import Array
 from ..compiler import inline
 from ..queues import Batch
-from ..simd import LANES, Vector, at, fma, load, load_first, on_stack, recast, reinterpret, store, store_transposed
+from ..simd import (
+    LANES,
+    Vector,
+    at,
+    convert,
+    fma,
+    load,
+    load_first,
+    on_stack,
+    recast,
+    reinterpret,
+    store,
+    store_transposed,
+)
 from ..tile import WIDTH
 
 CHUNK = 48
@@ -106,3 +119,9 @@ def rounding_gap(gamma: float, tile: Tile, scores: Vector) -> Vector:
     """
     length, growth = tile.term(LENGTH), gamma / (1 - 4 * gamma) if gamma < 0.2 else np.inf
     return fma(length * length, 7, fma(scores, 4, TINY)) * growth + 4 * TINY
+
+
+@inline
+def score_limits(squared: Vector, scale: float) -> Vector:
+    """The greatest scores that these squared distances, in float64 and true units, can have."""
+    return fma(convert(squared * scale * scale, np.float32), UP, TINY)

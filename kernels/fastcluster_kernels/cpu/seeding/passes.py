@@ -14,23 +14,8 @@ from ..pool import claimed, items_of
 from ..queues import STEP, Batch, enqueue, pad
 from ..rows import Centres, Rows
 from ..screens import Screen
-from ..screens.panel import CHUNK, TILE_LINES, TINY, UP, Panel, tile_in
-from ..simd import (
-    allocate,
-    at,
-    bits,
-    convert,
-    fma,
-    load,
-    load_first,
-    lookup,
-    lowest_bit,
-    maximum,
-    minimum,
-    splat,
-    store_first,
-    total,
-)
+from ..screens.panel import CHUNK, TILE_LINES, Panel, score_limits, tile_in
+from ..simd import allocate, at, bits, load, load_first, lookup, lowest_bit, maximum, minimum, splat, store_first, total
 from ..tile import WIDTH
 
 if TYPE_CHECKING:
@@ -148,7 +133,7 @@ def measure(
             for lane in range(WIDTH):
                 screen.expect(batch.row(WIDTH + lane))
             squares = batch.read(cover.closest, begin)
-            limits = fma(convert(squares * screen.scale * screen.scale, np.float32), UP, TINY)
+            limits = score_limits(squares, screen.scale)
             for chunk in range(0, n_trials, CHUNK):
                 end = minimum(chunk + CHUNK, n_trials)
                 screen.score(batch, tile, panel, chunk, end)
