@@ -32,8 +32,7 @@ class Learner:
     ) -> None:
         self.stream, self._ratio, self._random = stream, reassignment_ratio, random
         self._totals = points.totals(len(stream.centres))
-        seen = np.flatnonzero(stream.weights)
-        self._totals.restart(seen, stream.centres[seen], stream.weights[seen])
+        self._totals.restart(np.arange(len(stream.centres)), stream.centres, stream.weights)
 
     def learn(self, batch: Points, nominal_size: int) -> tuple[float, float]:
         """Take one step. Returns the batch's inertia before it, and the summed squared shift."""

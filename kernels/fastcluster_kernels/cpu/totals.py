@@ -18,7 +18,7 @@ from .compiler import inline, kernel
 from .crew import ALONE, seats_for, share
 from .pool import claimed, items_of
 from .queues import STEP, enqueue, pad
-from .rows import Rows, add_exactly, factor_of
+from .rows import Rows, add_exactly, factor_of, read_only
 from .simd import (
     Vector,
     allocate,
@@ -89,11 +89,7 @@ class Totals:
         self._sums[...] = 0
 
     def restart(self, clusters: Array, centres: Array, weights: Array, counts: Array | int = 1) -> None:
-        fresh = np.zeros((len(self._sums), len(clusters), *self._sums.shape[2:]))
-        values = fresh[0, :, 0]
-        np.multiply(centres, weights[:, None], out=values[:, : centres.shape[1]])
-        values[:, _WEIGHT], values[:, _COUNT] = weights, (weights > 0) * counts
-        self._sums[:, clusters] = fresh
+        _restart(self._sums, clusters, read_only(centres), read_only(weights), (weights > 0) * np.float64(counts))
 
     def means(self, previous: Array, *, on_sphere: bool) -> Means:
         centres = np.empty_like(previous)
@@ -223,6 +219,15 @@ def _merged(sums: Array, c: int, j: int, count: int) -> tuple[Vector, Vector]:
         error += load_first(sums, (stripe, c, 1, j), 8, count)
         value, error = add_exactly(value, error, load_first(sums, (stripe, c, 0, j), 8, count))
     return value, error
+
+
+@kernel
+def _restart(sums: Array, clusters: Array, centres: Array, weights: Array, counts: Array) -> None:
+    for i, c in enumerate(clusters):
+        sums[:, c] = 0
+        for j in range(centres.shape[1]):
+            sums[0, c, 0, j] = centres[i, j] * weights[i]
+        sums[0, c, 0, _WEIGHT], sums[0, c, 0, _COUNT] = weights[i], counts[i]
 
 
 @kernel
