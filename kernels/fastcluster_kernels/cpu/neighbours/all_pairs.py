@@ -33,8 +33,8 @@ def all_pairs_pay(points: Points, queries: Points, metric: Metric, k: int) -> bo
         return metric.name in _PLAIN and k * (200 + 4 * d) > _row_cost(points)
     if _measures_all(points, metric, k):
         return True
-    # A sieve takes its centres to have directions, and has to round as the tree would.
-    suits = metric.is_euclidean and points.rows.factors.all() and not 8 <= d <= SKETCH
+    # A sieve takes its centres to have directions, and must rank them as the tree would.
+    suits = metric.is_euclidean and points.rows.factors.all() and not (k and 8 <= d <= SKETCH)
     suits = suits and len(queries) * (16 + d) > _WORTH_ENCODING
     return bool(suits and search * (2 if d > SKETCH else 1) > n * (1 + d / 16) + k * (60 + 10 * k + d / 2))
 
