@@ -122,10 +122,11 @@ def run(kernel: Callable[..., Any], n_blocks: int, cost: float, *args: Any, in_o
     caller_works = cost < _TOO_LONG_TO_IGNORE_SIGNALS * n_threads
     helpers, results, tickets = [], [], np.empty((1 if in_order else n_threads, LINE), np.int64)
     deal(tickets, len(tickets), n_blocks)
+    lent = list(args)  # The executor holds a task until its thread next runs, which must not keep large arrays alive.
     try:
         try:
             for thread in range(n_threads - caller_works):  # The first line is left to the last, or to the caller.
-                helpers.append(_executor.submit(kernel, tickets[~thread % len(tickets)], *args))
+                helpers.append(_executor.submit(lambda own: kernel(own, *lent), tickets[~thread % len(tickets)]))
         except RuntimeError:  # No thread can start: the interpreter is exiting, or a limit is reached.
             caller_works = True
         if caller_works:
@@ -136,6 +137,8 @@ def run(kernel: Callable[..., Any], n_blocks: int, cost: float, *args: Any, in_o
         tickets[:, END] = 0
         wait(helpers)
         raise
+    finally:
+        lent.clear()
 
 
 def _run_in_kernel(kernel: Callable[..., Any], n_blocks: int, cost: float, *args: Any) -> tuple[Any]:
