@@ -1,10 +1,12 @@
 """k-means on a file that is larger than a cap on memory, and on two Dask workers."""
 
+import os
 import pickle
 import platform
 import subprocess
 import sys
 import time
+from unittest import mock
 from zlib import crc32
 
 import numpy as np
@@ -78,7 +80,12 @@ def client():
     from distributed import Client, LocalCluster
 
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as workers, Client(workers) as client:
+    # Dask leaves MALLOC_TRIM_THRESHOLD_ in this process's environment, which would slow every later contender.
+    with (
+        mock.patch.dict(os.environ),
+        LocalCluster(n_workers=2, threads_per_worker=1, **options) as workers,
+        Client(workers) as client,
+    ):
         yield client
 
 
