@@ -13,7 +13,7 @@ from fastcluster_kernels.arrays import Array, Floats, Labels, Matrix
 from fastcluster_kernels.dispatch import Dataset, Points, as_centres, follows_data, prepare
 from fastcluster_kernels.inputs import check_resolution, check_weighted_resolution
 from fastcluster_kernels.metrics import Metric
-from fastcluster_kernels.placement import take_rows, to_host
+from fastcluster_kernels.placement import to_host
 
 from ..parts import Parts, dataset, row_by_row, rows_or_parts
 from ..portable import Portable
@@ -30,8 +30,8 @@ from ..validation import (
 )
 from ..warning import warn
 from .partition import inertia
-from .plusplus import chosen_by, draws
-from .scalable import seeds
+from .restarts import Start
+from .scalable import drawn_seeds
 
 Init: TypeAlias = str | ArrayLike | Callable[..., Matrix]
 
@@ -137,32 +137,16 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
             return 1 if self.init in ("k-means++", "k-means||") else default
         return int(self.n_init)
 
-    def _drawn_start(
-        self, X: Matrix, data: Dataset, random: np.random.RandomState, report: Report
-    ) -> Callable[[], Array]:
-        """Draw the random numbers of a start now, and leave what may be done later, on any thread."""
-        if isinstance(data, Points) and isinstance(self.init, str) and self.init != "random":
-            uniforms = draws(int(self.n_clusters), random)
-            return lambda: data.dense(chosen_by(uniforms, data, report))
-        centres = self._start(X, data, random, report)
-        return lambda: centres
-
-    def _start(
-        self, X: Matrix, data: Dataset, random: np.random.RandomState, report: Report, sample_size: int | None = None
-    ) -> Array:
-        """Initial centres from the rows, or from a sample of them."""
+    def _drawn_start(self, X: Matrix, data: Dataset, random: np.random.RandomState, report: Report) -> Start:
         k, init = int(self.n_clusters), self.init
-        if sample_size is not None and sample_size < len(data):
-            sample = data.take(rows := random.randint(0, len(data), sample_size))
-            if not sample.eligibility.all():  # Weightless rows would crowd out those that count.
-                eligible = np.flatnonzero(data.per_row(lambda points: points.eligibility > 0, bool))
-                sample = data.take(rows := random.choice(eligible, sample_size))
-            X, data = take_rows(X, rows) if callable(init) else None, sample
+        if isinstance(init, str) and init != "random":
+            seeds = drawn_seeds(data, k, random, report, in_few_passes=init == "k-means||")
+            return lambda rows: rows.dense(seeds(rows))
+        centres = data.dense(data.sample(k, random)) if isinstance(init, str) else self._given_start(X, data, random)
+        return lambda _: centres
 
-        if isinstance(init, str) and init == "random":
-            return data.dense(data.sample(k, random))
-        if isinstance(init, str):
-            return data.dense(seeds(data, k, random, report, in_few_passes=init == "k-means||"))
+    def _given_start(self, X: Matrix, data: Dataset, random: np.random.RandomState) -> Array:
+        k, init = int(self.n_clusters), self.init
         if callable(init) and isinstance(X, Parts):
             X = float_rows(X.source) if X.is_local else X.source
         given: Any = init(X, k, random_state=random) if callable(init) else init

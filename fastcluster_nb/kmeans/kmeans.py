@@ -1,13 +1,13 @@
 """The `KMeans` estimator."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
-from fastcluster_kernels.arrays import Array, Matrix
+from fastcluster_kernels.arrays import Matrix
 from fastcluster_kernels.dispatch import Dataset, follows_data
 from fastcluster_kernels.inputs import is_lazy
 
@@ -16,7 +16,7 @@ from ..validation import Seed, check_flag, check_option
 from .base import BaseKMeans, Init
 from .lloyd import lloyd
 from .partition import Partition, improves, in_use, warn_if_fewer
-from .restarts import side_by_side
+from .restarts import Start, side_by_side
 
 
 class KMeans(BaseKMeans):
@@ -113,8 +113,8 @@ class KMeans(BaseKMeans):
         random, best = check_random_state(self.random_state), None
         with progress("KMeans", self.verbose) as report:
 
-            def descend(start: Callable[[], Array]) -> tuple[Partition, int]:
-                return lloyd(data, start(), max_iter=int(self.max_iter), tolerance=tolerance, report=report)
+            def descend(start: Start, rows: Dataset) -> tuple[Partition, int]:
+                return lloyd(rows, start(rows), max_iter=int(self.max_iter), tolerance=tolerance, report=report)
 
             starts = (self._drawn_start(X, data, random, report) for _ in range(self._n_starts(default=10)))
             for partition, n_iter in side_by_side(descend, starts, data, int(self.n_clusters), report):

@@ -90,15 +90,18 @@ def minibatch(
     return smoothed
 
 
-def label_all(data: Dataset, centres: Array, *, revive: bool) -> Partition:
-    """Label every row. With `revive`, a centre that wins no row first moves to one that is badly served."""
+def label_batch(batch: Points, centres: Array) -> Partition:
+    stored, centres = rounded(batch, centres)
+    labels, squared = batch.assign(centres)
+    return Partition(stored, labels, as_inertia(batch, batch.weighted_sum(squared)))
+
+
+def label_all(data: Dataset, centres: Array) -> Partition:
+    """Label every row. A centre that wins no row first moves to one that is badly served."""
     for _ in range(len(centres) + 1):  # A revived centre keeps its row, so each round revives one for good.
         stored, centres = rounded(data, centres)
-        if not revive and isinstance(data, Points):
-            labels, squared = data.assign(centres)
-            return Partition(stored, labels, as_inertia(data, data.weighted_sum(squared)))
         labels = data.per_row(operator.methodcaller("nearest", centres), np.int32)
-        if not revive or (counts := data.fold(partial(_counts, len(centres)), operator.add, labels)).all():
+        if (counts := data.fold(partial(_counts, len(centres)), operator.add, labels)).all():
             break
         rows, clusters = outcasts(data, centres, labels, counts)
         if not len(rows):

@@ -7,15 +7,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
-from fastcluster_kernels.arrays import Matrix
+from fastcluster_kernels.arrays import Array, Matrix
 from fastcluster_kernels.dispatch import Dataset, Points, as_centres, follows_data
+from fastcluster_kernels.placement import take_rows
 
-from ..progress import progress, silent
+from ..progress import Report, progress, silent
 from ..validation import Seed, check_flag, check_integer, check_non_negative, float_rows
 from ..warning import warn
 from .base import BaseKMeans, Init, prepare_to_seed
-from .minibatch import Learner, Stream, label_all, minibatch
-from .partition import inertia
+from .minibatch import Learner, Stream, label_all, label_batch, minibatch
+from .partition import Partition, inertia
 
 
 class MiniBatchKMeans(BaseKMeans):
@@ -111,7 +112,10 @@ class MiniBatchKMeans(BaseKMeans):
                 patience=math.inf if self.max_no_improvement is None else self.max_no_improvement,
                 report=report,
             )
-        self._keep(data, learner.stream, random, batch_size, revive=True)
+        # Small data is where batches lose clusters, and labelling it to find out costs next to nothing.
+        to_label = self.compute_labels or n <= max(4 * batch_size, 100 * int(self.n_clusters))
+        labelled = label_all(data, learner.stream.centres) if to_label else None
+        self._keep(data, learner.stream, random, batch_size, labelled)
         self.n_iter_ = math.ceil(self.n_steps_ * batch_size / n)
         if not self.compute_labels:
             self.inertia_ = loss * data.total_weight()
@@ -142,16 +146,26 @@ class MiniBatchKMeans(BaseKMeans):
             stream = Stream(self._start(X, points, random, silent, init_size), np.zeros(int(self.n_clusters)))
         learner = Learner(points, stream, self.reassignment_ratio, random)
         learner.learn(points, batch_size)
-        self._keep(points, learner.stream, random, batch_size, revive=False)
+        labelled = label_batch(points, learner.stream.centres) if self.compute_labels else None
+        self._keep(points, learner.stream, random, batch_size, labelled)
         return self
 
+    def _start(self, X: Matrix, data: Dataset, random: np.random.RandomState, report: Report, size: int) -> Array:
+        """Initial centres from a sample of so many rows."""
+        if size < len(data):
+            sample = data.take(rows := random.randint(0, len(data), size))
+            if not sample.eligibility.all():  # Weightless rows would crowd out those that count.
+                eligible = np.flatnonzero(data.per_row(lambda points: points.eligibility > 0, bool))
+                sample = data.take(rows := random.choice(eligible, size))
+            X, data = take_rows(X, rows) if callable(self.init) else None, sample
+        return self._drawn_start(X, data, random, report)(data)
+
     def _keep(
-        self, data: Dataset, stream: Stream, random: np.random.RandomState, batch_size: int, *, revive: bool
+        self, data: Dataset, stream: Stream, random: np.random.RandomState, batch_size: int, labelled: Partition | None
     ) -> None:
         self._stream, self._random, self._batch_size, self.n_steps_ = (stream, random, batch_size, stream.n_steps)
-        # Small data is where batches lose clusters, and labelling it to find out costs next to nothing.
-        if self.compute_labels or (revive and len(data) <= max(4 * batch_size, 100 * len(stream.centres))):
-            self.cluster_centers_, self.labels_, self.inertia_ = label_all(data, stream.centres, revive=revive)
+        if labelled:
+            self.cluster_centers_, self.labels_, self.inertia_ = labelled
         else:
             self.cluster_centers_ = stream.centres.astype(data.dtype)
         if not self.compute_labels and hasattr(self, "labels_"):

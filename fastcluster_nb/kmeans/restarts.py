@@ -4,11 +4,14 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import TypeVar
 
+from fastcluster_kernels.arrays import Array
 from fastcluster_kernels.dispatch import Dataset, Points, in_threads
 
 from ..progress import Report, silent
 
-Start = TypeVar("Start")
+Start = Callable[[Dataset], Array]
+"""Gives initial centres among the rows. Its random numbers are drawn already, so any thread may call it."""
+
 Result = TypeVar("Result")
 
 _SMALL = 1 << 22  # Rows × centres × features, with eight more of those for the upkeep of a row.
@@ -17,12 +20,12 @@ _CYCLES = 2_000_000  # Of a start, at least.
 
 
 def side_by_side(
-    descend: Callable[[Start], Result], starts: Iterator[Start], data: Dataset, k: int, report: Report
+    descend: Callable[[Start, Dataset], Result], starts: Iterator[Start], data: Dataset, k: int, report: Report
 ) -> Iterator[Result]:
-    """As `map`. A progress bar follows one start at a time."""
+    """`descend` from each start, in order. A progress bar follows one start at a time."""
     is_small = len(data) * k * (data.n_features + 8) < _SMALL
     if not (is_small and isinstance(data, Points) and data.backend == "cpu" and report is silent):
-        yield from map(descend, starts)
+        yield from (descend(start, data) for start in starts)
         return
     while some := list(islice(starts, _AT_A_TIME)):
-        yield from in_threads(descend, some, _CYCLES * len(some))
+        yield from in_threads(lambda start: descend(start, data.private()), some, _CYCLES * len(some))

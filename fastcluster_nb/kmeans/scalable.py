@@ -1,6 +1,7 @@
 """k-means‖, the seeding for data on which each pass is dear."""
 
 import operator
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from fastcluster_kernels.placement import to_host
 from ..parts import PartedPoints
 from ..parts.sampling import drawn_parts
 from ..progress import Report, silent
-from .plusplus import plusplus
+from .plusplus import chosen_by, draws, plusplus
 
 _ROUNDS, _OVERSAMPLING = 5, 2
 
@@ -27,13 +28,17 @@ class _Cover(NamedTuple):
     owner: Array
 
 
-def seeds(
+def drawn_seeds(
     data: Dataset, k: int, random: np.random.RandomState, report: Report = silent, *, in_few_passes: bool = False
-) -> Array:
-    """The indices of k rows: by k-means‖ on Dask, or on disk if asked, and otherwise by k-means++."""
+) -> Callable[[Dataset], Array]:
+    """Draw the random numbers now. The result gives the indices of k rows of the data, later and on any thread.
+
+    That is by k-means‖ on Dask, or on disk if asked, and otherwise by k-means++.
+    """
     if isinstance(data, PartedPoints) and (in_few_passes or not data.parts.is_local):
-        return scalable(data, k, random, report)
-    return plusplus(data, k, random, report=report)
+        rows = scalable(data, k, random, report)
+        return lambda _: rows
+    return partial(chosen_by, draws(k, random), report=report)
 
 
 def scalable(data: PartedPoints, k: int, random: np.random.RandomState, report: Report = silent) -> Array:

@@ -10,6 +10,7 @@ from fastcluster_kernels import pairwise_distances
 from fastcluster_kernels.arrays import Array, Floats, Matrix
 from fastcluster_kernels.dispatch import as_centres, follows_data, on_cpu, prepare
 from fastcluster_kernels.inputs import refuse_lazy
+from fastcluster_kernels.lvq import in_slices
 from fastcluster_kernels.metrics import Metric
 from fastcluster_kernels.placement import to_host
 
@@ -27,7 +28,7 @@ class NearestPrototype(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transfo
         """The label of each row's nearest prototype, of shape (n_samples,). A tie goes to the lowest index."""
         points = prepare(self._rows(X), Metric("euclidean"))
         nearest: Array = to_host(points.nearest(as_centres(self.prototypes_, points, name="prototypes_")))
-        return self.prototype_labels_[nearest]
+        return in_slices(self.prototype_labels_.take, nearest)
 
     @row_by_row
     @follows_data

@@ -11,7 +11,7 @@ from fastcluster_kernels.dispatch import Dataset, Points
 from fastcluster_kernels.gaussians import Moments
 
 from ..kmeans.lloyd import lloyd
-from ..kmeans.scalable import seeds
+from ..kmeans.scalable import drawn_seeds
 from ..parts import PartedPoints
 from ..progress import Report
 from .em import Estimate, Family, refitted
@@ -26,7 +26,7 @@ def start(
 ) -> Estimate:
     """A mixture fitted to the clusters of k-means, to random shares, or to one row per component."""
     if method == "kmeans":
-        centres, tolerance = data.dense(seeds(data, k, random, report)), 1e-4 * data.mean_variance()
+        centres, tolerance = data.dense(drawn_seeds(data, k, random, report)(data)), 1e-4 * data.mean_variance()
         partition, _ = lloyd(data, centres, max_iter=300, tolerance=tolerance, report=report)
         return refitted(partial(data.moments, partition.labels), partition.centres.astype(np.float64), family)[0]
     if method == "random":
@@ -34,7 +34,7 @@ def start(
         measure = partial(_random_moments, data, random, random.get_state(legacy=False))
         return refitted(measure, np.tile(origin, (k, 1)), family)[0]
 
-    rows = seeds(data, k, random, report) if method == "k-means++" else _random_rows(data, k, random)
+    rows = drawn_seeds(data, k, random, report)(data) if method == "k-means++" else _random_rows(data, k, random)
     chosen, everyone = data.take(rows, weighted=False), np.arange(k)
     return refitted(partial(chosen.moments, everyone), chosen.dense(everyone), family)[0]
 

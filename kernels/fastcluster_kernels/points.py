@@ -225,6 +225,10 @@ class Points(Dataset):
         taken.origin = self.origin
         return taken
 
+    def private(self) -> Self:
+        """The same rows for one thread among several, whose paths must not depend on what the others have built."""
+        return self
+
     @staticmethod
     @abstractmethod
     def _amid(sample: Array) -> Array: ...

@@ -23,7 +23,7 @@ from .simd import maximum, minimum
 _NUMBER, _ENTRY, _FRAME, _RANGES, _DISMISSED, _FAILED, _JOINED, _BUSY = 0, 1, 2, 3, 4, 5, 6, 15
 
 ALONE = np.zeros((2, LINE), np.int64)
-"""The crew for a call of `share` from Python, which ignores it."""
+"""The crew for a call of `share` from Python, which ignores it. A kernel needs a copy of its own."""
 
 _BRIEF = 20_000_000  # Cycles.
 _WORTH_A_SEAT = 20_000
@@ -51,7 +51,12 @@ def seats_for(cost: float) -> int:
 def lead(steps: Any, cost: float, count: int, *args: Any) -> Any:
     """Call the kernel `steps(crew, *args)`, which makes up to `count` passes of this cost."""
     if not is_brief(cost):
-        return steps.__wrapped__(ALONE, *args)
+        return steps.__wrapped__(np.zeros_like(ALONE), *args)
+    return lead_compiled(steps, cost, count, *args)
+
+
+def lead_compiled(steps: Any, cost: float, count: int, *args: Any) -> Any:
+    """As `lead`, for a kernel that does more than `share`, and so cannot run as Python."""
     whole = min(cost * count, _LONGEST_CALL)
     size = min(seats_for(cost), pool.threads_for(whole))
     crew, leader = np.zeros((size + 1, LINE), np.int64), get_ident()
@@ -70,6 +75,13 @@ def lead(steps: Any, cost: float, count: int, *args: Any) -> Any:
 def share(crew: Array, kernel: Callable[..., Any], n_blocks: int, cost: float, *args: Any) -> list[Any]:
     """As `pool.run`, for a kernel that returns nothing but counts. Those of several threads may come summed."""
     return pool.run(kernel, n_blocks, cost, *args)
+
+
+@inline
+def crew_of_one(crew: Array) -> Array:
+    """From scratch of `ALONE`'s shape: for a kernel that shares its passes, if its caller has just one thread."""
+    crew[1, _FAILED] = 0
+    return crew
 
 
 def _share_in_kernel(crew: Array, kernel: Callable[..., Any], n_blocks: int, cost: float, *args: Any) -> tuple[Any]:

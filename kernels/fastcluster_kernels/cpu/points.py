@@ -1,5 +1,6 @@
 """A data set prepared for the CPU kernels."""
 
+from copy import copy
 from functools import cached_property
 from typing import Self
 
@@ -61,6 +62,11 @@ class Points(points.Points):
     @cached_property
     def screens(self) -> Screens:
         return Screens(self.rows, self._n, self.n_features, self.extremes, self.origin, self.direct_cost)
+
+    def private(self) -> Self:
+        twin = copy(self)
+        vars(twin).pop("screens", None)
+        return twin
 
     def _taken(self, indices: Array, weights: Array) -> Self:
         return type(self)(self.rows.take(indices), (len(indices), self.n_features), weights, self.extremes)

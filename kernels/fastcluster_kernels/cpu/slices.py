@@ -14,6 +14,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _SLICE = 1 << 16  # Long enough to dwarf the wait for the GIL, and short enough for temporaries to stay in cache.
+_PLAIN = 8  # The cycles that a row takes in most passes. Slices of dearer rows are shorter.
 _WORTH_SLICING = 800_000  # Cycles.
 
 
@@ -34,21 +35,25 @@ def in_threads(work: Callable[[Item], Result], items: Sequence[Item], cost: floa
 
 
 def _worth_slicing(n: int, cycles: float) -> bool:
-    return n > _SLICE and n * cycles > _WORTH_SLICING
+    return n > _slice_length(cycles) and n * cycles > _WORTH_SLICING
 
 
-def each_slice(work: Callable[..., Any], *arrays: Any, cycles: float = 8) -> None:
+def _slice_length(cycles: float) -> int:
+    return max(1, int(_SLICE * _PLAIN / max(cycles, _PLAIN)))
+
+
+def each_slice(work: Callable[..., Any], *arrays: Any, cycles: float = _PLAIN) -> None:
     """Call `work` on matching slices of the arrays, which together cover them. A row takes so many `cycles`."""
-    n = len(arrays[0])
+    n, size = len(arrays[0]), _slice_length(cycles)
     if not _worth_slicing(n, cycles):
         work(*arrays)
     else:
         in_threads(
-            lambda start: work(*(array[start : start + _SLICE] for array in arrays)), range(0, n, _SLICE), cycles * n
+            lambda start: work(*(array[start : start + size] for array in arrays)), range(0, n, size), cycles * n
         )
 
 
-def in_slices(function: Callable[..., Array], *arrays: Any, cycles: float = 8) -> Array:
+def in_slices(function: Callable[..., Array], *arrays: Any, cycles: float = _PLAIN) -> Array:
     """`function(*arrays)`, where each row of the result follows from the same row of the arrays."""
     if not _worth_slicing(len(arrays[0]), cycles):
         return function(*arrays)
@@ -61,8 +66,8 @@ def in_slices(function: Callable[..., Array], *arrays: Any, cycles: float = 8) -
 def gathered(values: Array, places: Array) -> Array:
     """`values[places]`, for places that are in range."""
     values = np.ascontiguousarray(values)  # Else each slice would copy them.
-    result = np.empty((*places.shape, *values.shape[1:]), values.dtype)
-    each_slice(lambda out, some: values.take(some, axis=0, out=out, mode="wrap"), result, places)
+    result, cycles = np.empty((*places.shape, *values.shape[1:]), values.dtype), _PLAIN + values.strides[0] // 16
+    each_slice(lambda out, some: values.take(some, axis=0, out=out, mode="wrap"), result, places, cycles=cycles)
     return result
 
 

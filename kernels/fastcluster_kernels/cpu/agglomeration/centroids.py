@@ -8,6 +8,7 @@ from ...arrays import Array
 from ..compiler import inline
 from ..rows import add_exactly
 from ..simd import absolute, at, load, splat, total
+from ..slices import counting, filled, gathered, in_slices, scattered
 from .rules import WARD, share_of
 
 UNKNOWN = -1
@@ -29,19 +30,19 @@ class Centroids(NamedTuple):
 
     @classmethod
     def of(cls, X: Array, method: int) -> "Centroids":
-        n, centres = len(X), np.array(X, np.float64, order="C")
-        return cls(method, centres, np.zeros(X.shape), np.ones(n), np.arange(n), np.full(n, UNKNOWN), np.zeros(n))
+        n, centres = len(X), in_slices(lambda some: np.array(some, np.float64, order="C"), X)
+        sizes, names, partners = filled(n, 1, np.float64), counting(n, np.int64), filled(n, UNKNOWN, np.int64)
+        return cls(method, centres, np.zeros(X.shape), sizes, names, partners, np.zeros(n))
 
     def select(self, kept: Array) -> "Centroids":
         """Some of the clusters, in a new order. Partners that are left out become UNKNOWN."""
-        places = np.full(len(self.sizes) + 1, UNKNOWN)
-        places[kept] = np.arange(len(kept))
-        centres, rests, sizes, names, partners, costs = (field.take(kept, axis=0) for field in self[1:])
-        return Centroids(self.method, centres, rests, sizes, names, places[partners], costs)
+        places = scattered(counting(len(kept), np.int64), kept, into=filled(len(self.sizes) + 1, UNKNOWN, np.int64))
+        centres, rests, sizes, names, partners, costs = (gathered(field, kept) for field in self[1:])
+        return Centroids(self.method, centres, rests, sizes, names, gathered(places, partners), costs)
 
     def lightness(self) -> Array:
         """A pair's cost is its squared distance over the sum of these. Only under Ward do they differ."""
-        return 0.5 / self.sizes if self.method == WARD else np.full(len(self.sizes), 0.5)
+        return in_slices(lambda sizes: 0.5 / (sizes if self.method == WARD else np.ones_like(sizes)), self.sizes)
 
     @inline
     def cost_between(self, a: int, b: int) -> float:

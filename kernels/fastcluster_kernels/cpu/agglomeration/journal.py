@@ -32,9 +32,13 @@ class Journal(NamedTuple):
 
     @inline
     def enter_merge(self, method: int, a: int, b: int, cost: float) -> None:
-        i = at(self.tally, 0)
+        self.write_merge(at(self.tally, 0), method, a, b, cost)
+        self.tally[0] += 1
+
+    @inline
+    def write_merge(self, i: int, method: int, a: int, b: int, cost: float) -> None:
+        """For threads that write side by side, and leave the tally to their caller."""
         self.pairs[i, 0], self.pairs[i, 1], self.heights[i] = a, b, np.sqrt(cost) if method >= WARD else cost
-        self.tally[0] = i + 1
 
     def extend(self, a: Array, b: Array, height: float) -> None:
         entries = slice(self.n_merges, self.n_merges + len(a))

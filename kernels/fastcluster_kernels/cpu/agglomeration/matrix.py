@@ -12,6 +12,7 @@ import numpy as np
 from ...arrays import Array
 from .. import pool
 from ..compiler import inline, kernel
+from ..crew import lead_compiled, share
 from ..pool import claimed
 from ..simd import at, bits, least, load, load_first, lowest_bit, maximum, minimum, prefetch, splat, store_first, where
 from .centroids import UNKNOWN
@@ -21,6 +22,7 @@ from .triangle import Triangle
 
 _LANES, _WIDE = 8, 32
 _AHEAD = 24  # The entries of a column that are being fetched at a time.
+_ENTRY, _PART = 40, 10_000  # The cycles to wait for one of those, and of a thread's turn at a merge.
 
 
 def merge_in_matrix(triangle: Triangle, names: Array, sizes: Array, method: str, journal: Journal) -> Iterator[None]:
@@ -31,7 +33,8 @@ def merge_in_matrix(triangle: Triangle, names: Array, sizes: Array, method: str,
     matrix = _Matrix(METHODS.index(method), *triangle, sizes, np.empty(m, np.int64), costs, np.empty(m), alive)
     pool.run(_survey, m, m * m, matrix)
     while journal.n_clusters > 1:
-        _merge(matrix, names, journal)
+        n_merges = 1 + WORK_PER_CALL // (10 * m)
+        lead_compiled(_merge, _ENTRY * journal.n_clusters, n_merges, matrix, names, journal, n_merges)
         yield
 
 
@@ -70,36 +73,13 @@ class _Matrix(NamedTuple):
         return int(j + lowest_bit(bits(load(self.costs, j, lows) == low)))
 
     @inline
-    def join_rows(self, a: int, b: int, n_alive: int) -> None:
-        method, values, starts, sizes, partners, costs, floors, alive = self
-        m, p, q, between, i = len(starts), at(sizes, a), at(sizes, b), at(costs, a), 0
-        while at(alive, i) < a:  # Both entries are in columns.
-            k, ahead = at(alive, i), at(starts, at(alive, i + _AHEAD))
-            prefetch(values, ahead + a)
-            prefetch(values, ahead + b)
-            start, partner, i = at(starts, k), at(partners, k), i + 1
-            cost = lance_williams(method, at(values, start + a), at(values, start + b), at(sizes, k), p, q, between)
-            values[start + a] = cost
-            if (partner == a) | (partner == b):
-                partners[k], costs[k] = a if cost <= at(floors, k) else UNKNOWN, minimum(cost, at(floors, k))
-            elif cost < at(floors, k):
-                floors[k] = maximum(cost, at(costs, k))
-                if cost < at(costs, k):
-                    partners[k], costs[k] = a, cost
-        ours, theirs, i = at(starts, a), at(starts, b), i + 1
-        while at(alive, i) < b:  # One is in a row, and one in a column.
-            prefetch(values, at(starts, at(alive, i + _AHEAD)) + b)
-            k, i = at(alive, i), i + 1
-            x, y = at(values, ours + k), at(values, at(starts, k) + b)
-            values[ours + k] = lance_williams(method, x, y, at(sizes, k), p, q, between)
-            if at(partners, k) == b:
-                partners[k], costs[k] = UNKNOWN, at(floors, k)
-        for j in range(b + 1, m, _LANES):  # Both are in rows.
-            xs, ys = load_first(values, ours + j, _LANES, m - j), load_first(values, theirs + j, _LANES, m - j)
-            store_first(values, ours + j, lance_williams(method, xs, ys, load(sizes, j, _LANES), p, q, between), m - j)
-        for j in range(i, n_alive - 1, _LANES):
-            store_first(alive, j, load(alive, j + 1, _LANES), n_alive - 1 - j)
-        sizes[a], sizes[b], costs[b] = p + q, 0, np.inf
+    def place_of(self, a: int, n_alive: int) -> int:
+        """Of a row among those alive."""
+        low, high = 0, n_alive
+        while low < high:
+            middle = (low + high) >> 1
+            low, high = (middle + 1, high) if at(self.alive, middle) < a else (low, middle)
+        return low
 
 
 _LANE_NUMBERS = np.arange(_LANES, dtype=np.float64)
@@ -116,8 +96,9 @@ def _survey(tickets: Array, matrix: _Matrix) -> None:
 
 
 @kernel
-def _merge(matrix: _Matrix, names: Array, journal: Journal) -> None:
-    for _ in range(1 + WORK_PER_CALL // (10 * len(names))):
+def _merge(crew: Array, matrix: _Matrix, names: Array, journal: Journal, n_merges: int) -> None:
+    sizes, alive = matrix.sizes, matrix.alive
+    for _ in range(n_merges):
         n_alive = len(journal.heights) + 1 - at(journal.tally, 0)
         if n_alive == 1:
             return
@@ -125,5 +106,46 @@ def _merge(matrix: _Matrix, names: Array, journal: Journal) -> None:
         b = at(matrix.partners, a)
         if b != UNKNOWN:
             journal.enter_merge(matrix.method, at(names, a), at(names, b), at(matrix.costs, a))
-            matrix.join_rows(a, b, n_alive)
+            place = matrix.place_of(b, n_alive)
+            cost = _ENTRY * place + len(names) - b
+            n_parts = 1 + cost // _PART
+            share(crew, _join_rows, n_parts, cost, matrix, a, b, place, n_parts)
+            for j in range(place, n_alive - 1, _LANES):
+                store_first(alive, j, load(alive, j + 1, _LANES), n_alive - 1 - j)
+            sizes[a], sizes[b], matrix.costs[b] = sizes[a] + sizes[b], 0, np.inf
         matrix.search_row(a)
+
+
+@kernel
+def _join_rows(tickets: Array, matrix: _Matrix, a: int, b: int, n_before: int, n_parts: int) -> None:
+    """Give row a the costs of its union with row b. A part has its share of the rows before b, and of those after."""
+    method, values, starts, sizes, partners, costs, floors, alive = matrix
+    m, p, q, between = len(starts), at(sizes, a), at(sizes, b), at(costs, a)
+    ours, theirs, n_after = at(starts, a), at(starts, b), (m - b - 2) // _LANES + 1
+    for part in claimed(tickets):
+        i, end = part * n_before // n_parts, (part + 1) * n_before // n_parts
+        while (i < end) & (at(alive, i) < a):  # Both entries are in columns.
+            k, ahead = at(alive, i), at(starts, at(alive, i + _AHEAD))
+            prefetch(values, ahead + a)
+            prefetch(values, ahead + b)
+            start, partner, i = at(starts, k), at(partners, k), i + 1
+            cost = lance_williams(method, at(values, start + a), at(values, start + b), at(sizes, k), p, q, between)
+            values[start + a] = cost
+            if (partner == a) | (partner == b):
+                partners[k], costs[k] = a if cost <= at(floors, k) else UNKNOWN, minimum(cost, at(floors, k))
+            elif cost < at(floors, k):
+                floors[k] = maximum(cost, at(costs, k))
+                if cost < at(costs, k):
+                    partners[k], costs[k] = a, cost
+        i += at(alive, i) == a
+        while i < end:  # One is in a row, and one in a column.
+            prefetch(values, at(starts, at(alive, i + _AHEAD)) + b)
+            k, i = at(alive, i), i + 1
+            x, y = at(values, ours + k), at(values, at(starts, k) + b)
+            values[ours + k] = lance_williams(method, x, y, at(sizes, k), p, q, between)
+            if at(partners, k) == b:
+                partners[k], costs[k] = UNKNOWN, at(floors, k)
+        for step in range(part * n_after // n_parts, (part + 1) * n_after // n_parts):  # Both are in rows.
+            j = b + 1 + step * _LANES
+            xs, ys = load_first(values, ours + j, _LANES, m - j), load_first(values, theirs + j, _LANES, m - j)
+            store_first(values, ours + j, lance_williams(method, xs, ys, load(sizes, j, _LANES), p, q, between), m - j)

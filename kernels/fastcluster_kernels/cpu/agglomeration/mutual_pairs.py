@@ -10,15 +10,17 @@ import numpy as np
 
 from ...arrays import Array
 from .. import pool
-from ..compiler import kernel
+from ..compiler import inline, kernel
 from ..disjoint_sets import find
 from ..pool import claimed, items_of
-from ..simd import allocate, at, minimum
+from ..simd import at, maximum, minimum, on_stack
+from ..slices import counting, in_slices
 from .centroids import UNKNOWN, Centroids, is_better
 from .journal import Journal
 from .partners import Shortlists
 
-_BLOCK = 64
+_BLOCK = 512
+_REMEMBERED = 256  # The pairs that a thread knows it has measured.
 
 
 class _Unions(NamedTuple):
@@ -27,60 +29,114 @@ class _Unions(NamedTuple):
     parents: Array
     nexts: Array
     floors: Array
+    changed: Array  # In this round.
+
+    @inline
+    def merge_clusters(self, clusters: Centroids, a: int, b: int) -> None:
+        parents, nexts, floors, changed = self
+        if at(clusters.sizes, b) > at(clusters.sizes, a):
+            a, b = b, a
+        clusters.absorb(a, b)
+        parents[b], nexts[a], nexts[b] = a, at(nexts, b), at(nexts, a)
+        floors[a], floors[b] = minimum(at(floors, a), at(floors, b)), 0
+        changed[a] = changed[b] = True
+
+
+class _Pairs(NamedTuple):
+    """Per block: the lower members of mutual pairs, from the block's own first place on, and how many they are."""
+
+    firsts: Array
+    counts: Array
 
 
 def merge_mutual_pairs(clusters: Centroids, shortlists: Shortlists, journal: Journal) -> None:
     """Go on for as long as the shortlists settle new partners."""
     (m, k), d = shortlists.ids.shape, clusters.centres.shape[1]
-    unions = _Unions(np.arange(m), np.arange(m), shortlists.costs[:, -1].copy())
-    while _merge(clusters, unions, np.zeros(m, bool), journal) > m // 1000:
-        asked = np.flatnonzero((clusters.partners == UNKNOWN) & (unions.floors > 0))
-        cost = len(asked) * k * (30 + d)
-        pool.run(_reconsider, pool.blocks(len(asked), _BLOCK), cost, clusters, shortlists.ids, unions, asked)
+    floors, n_blocks = in_slices(np.copy, shortlists.costs[:, -1]), pool.blocks(m, _BLOCK)
+    unions = _Unions(counting(m, np.int64), counting(m, np.int64), floors, np.empty(m, bool))
+    pairs, count = _Pairs(np.empty(m, np.int64), np.empty(n_blocks, np.int64)), m
+    while count > m // 1000:
+        before = journal.n_merges
+        coincide = any(pool.run(_list_pairs, n_blocks, 6 * m, clusters, unions, pairs))
+        ends = before + pairs.counts.cumsum()
+        pool.run(_merge_pairs, n_blocks, (ends[-1] - before) * (150 + 4 * d), clusters, unions, pairs, ends, journal)
+        journal.tally[0] = ends[-1]
+        if coincide:
+            _merge_coincident(clusters, unions, journal)
+        count = journal.n_merges - before
+        pool.run(_reconsider, n_blocks, 6 * m + 3 * count * k * (30 + d), clusters, shortlists.ids, unions)
 
 
 @kernel
-def _merge(clusters: Centroids, unions: _Unions, changed: Array, journal: Journal) -> int:
-    """Clusters that coincide merge too, however many they are. Returns the number of merges."""
-    sizes, partners, costs = clusters.sizes, clusters.partners, clusters.costs
-    (parents, nexts, floors), count = unions, 0
-    for i in range(len(sizes)):
-        if at(partners, i) != UNKNOWN and (at(partners, at(partners, i)) == i or at(costs, i) == 0):
-            a, b = find(parents, i), find(parents, at(partners, i))
-            if a != b:
-                journal.enter_merge(clusters.method, at(clusters.names, a), at(clusters.names, b), at(costs, i))
-                if at(sizes, b) > at(sizes, a):
-                    a, b = b, a
-                clusters.absorb(a, b)
-                parents[b], nexts[a], nexts[b] = a, at(nexts, b), at(nexts, a)
-                floors[a], floors[b] = minimum(at(floors, a), at(floors, b)), 0
-                changed[a], changed[b], count = True, True, count + 1
-    for i in range(len(sizes)):
-        if changed[i] or changed[at(partners, i)]:
-            partners[i] = UNKNOWN
-    return count
-
-
-@kernel
-def _reconsider(tickets: Array, clusters: Centroids, shortlists: Array, unions: _Unions, asked: Array) -> None:
-    """Look for partners among what has become of the shortlists. A cluster that finds none below its floor gives up."""
-    met_by = allocate(np.int64, (len(shortlists),))
-    for b in range(len(met_by)):
-        met_by[b] = UNKNOWN
+def _list_pairs(tickets: Array, clusters: Centroids, unions: _Unions, pairs: _Pairs) -> bool:
+    """Begin a round. Returns whether some clusters coincide with their partners; those are not listed."""
+    partners, coincide = clusters.partners, False
     for block in claimed(tickets):
-        for task in items_of(block, _BLOCK, len(asked)):
-            a = part = at(asked, task)
-            partner, best, met_by[a] = UNKNOWN, at(unions.floors, a), a
-            while True:
-                for place in range(shortlists.shape[1]):
-                    b = find(unions.parents, at(shortlists, (part, place)))
-                    if at(met_by, b) != a:
-                        cost, met_by[b] = clusters.cost_between(a, b), a
-                        if is_better(a, b, cost, partner, best):
-                            partner, best = b, cost
-                part = at(unions.nexts, part)
-                if part == a:
-                    break
-            clusters.partners[a], clusters.costs[a] = partner, best
-            if partner == UNKNOWN:
-                unions.floors[a] = 0
+        end = block * _BLOCK
+        for a in items_of(block, _BLOCK, len(partners)):
+            b, is_apart = at(partners, a), at(clusters.costs, a) > 0
+            pairs.firsts[end], unions.changed[a] = a, False
+            end += (a < b) & (at(partners, maximum(b, 0)) == a) & is_apart
+            coincide |= (b != UNKNOWN) & (not is_apart)
+        pairs.counts[block] = end - block * _BLOCK
+    return coincide
+
+
+@kernel
+def _merge_pairs(
+    tickets: Array, clusters: Centroids, unions: _Unions, pairs: _Pairs, ends: Array, journal: Journal
+) -> None:
+    """A block's entries in the journal stop at its place in `ends`."""
+    for block in claimed(tickets):
+        for i in range(at(pairs.counts, block)):
+            a = at(pairs.firsts, block * _BLOCK + i)
+            b, entry = at(clusters.partners, a), at(ends, block) - at(pairs.counts, block) + i
+            journal.write_merge(entry, clusters.method, at(clusters.names, a), at(clusters.names, b), clusters.costs[a])
+            unions.merge_clusters(clusters, a, b)
+
+
+@kernel
+def _merge_coincident(clusters: Centroids, unions: _Unions, journal: Journal) -> None:
+    """However many they are, and whether or not they name each other."""
+    for i in range(len(clusters.sizes)):
+        if at(clusters.partners, i) != UNKNOWN and at(clusters.costs, i) == 0:
+            a, b = find(unions.parents, i), find(unions.parents, at(clusters.partners, i))
+            if a != b:
+                journal.enter_merge(clusters.method, at(clusters.names, a), at(clusters.names, b), 0.0)
+                unions.merge_clusters(clusters, a, b)
+
+
+@kernel
+def _reconsider(tickets: Array, clusters: Centroids, shortlists: Array, unions: _Unions) -> None:
+    """Where a cluster or its partner has changed, look among what has become of its shortlists."""
+    met, asked = on_stack(np.int64, 1, _REMEMBERED)[0], on_stack(np.int64, 1, _BLOCK)[0]
+    for slot in range(_REMEMBERED):
+        met[slot] = UNKNOWN
+    for block in claimed(tickets):
+        count = 0
+        for a in items_of(block, _BLOCK, len(shortlists)):
+            partner, asked[count] = at(clusters.partners, a), a
+            count += (partner != UNKNOWN) & (unions.changed[a] | unions.changed[maximum(partner, 0)])
+        for i in range(count):
+            clusters.partners[asked[i]] = UNKNOWN
+            if at(unions.floors, asked[i]) > 0:
+                _look_again(clusters, shortlists, unions, asked[i], met)
+
+
+@inline
+def _look_again(clusters: Centroids, shortlists: Array, unions: _Unions, a: int, met: Array) -> None:
+    """A cluster that finds no partner below its floor gives up."""
+    part, partner, best = a, UNKNOWN, at(unions.floors, a)
+    while True:
+        for place in range(shortlists.shape[1]):
+            b = find(unions.parents, at(shortlists, (part, place)))
+            if b != a and at(met, b % _REMEMBERED) != a << 32 | b:
+                cost, met[b % _REMEMBERED] = clusters.cost_between(a, b), a << 32 | b
+                if is_better(a, b, cost, partner, best):
+                    partner, best = b, cost
+        part = at(unions.nexts, part)
+        if part == a:
+            break
+    clusters.partners[a], clusters.costs[a] = partner, best
+    if partner == UNKNOWN:
+        unions.floors[a] = 0

@@ -17,6 +17,7 @@ from ..queues import Batch
 from ..screens import DenseScreen
 from ..screens.panel import DOWN, Panel, Tile
 from ..simd import Vector, at, bits, load, lookup, lowest_bit, minimum, splat, store
+from ..slices import counting, each_slice, filled, gathered, in_slices
 from ..tile import WIDTH
 from .centroids import UNKNOWN, Centroids, is_better, reach_of
 
@@ -33,14 +34,15 @@ class Shortlists(NamedTuple):
 def find_partners(clusters: Centroids, space: Space, k: int) -> Shortlists:
     """List k partners for every cluster, and give it the first."""
     order, by_row = space.tree.order, clusters.lightness()
-    lightness = by_row[order]
-    lightest = -summarise(space.tree, -lightness, LEAST)
+    lightness = gathered(by_row, order)
+    lightest = -summarise(space.tree, in_slices(np.negative, lightness), LEAST)
     if isinstance(space, ScreenedSpace):
         narrow = by_row.astype(np.float32), lightness.astype(np.float32), np.float32(lightest[0])
         space = space._replace(screen=_Stretched(space.screen, space.screen.scale, *narrow))  # type: ignore[arg-type]
-    lists = Shortlists(np.full((len(order), k), UNKNOWN), np.empty((len(order), k)))
-    walk(space, _Cheapest(clusters, lists, lightness, lightest), np.arange(len(order), dtype=np.uint32))
-    clusters.partners[:], clusters.costs[:] = lists.ids[:, 0], lists.costs[:, 0]
+    lists = Shortlists(filled(len(order) * k, UNKNOWN, np.int64).reshape(-1, k), np.empty((len(order), k)))
+    walk(space, _Cheapest(clusters, lists, lightness, lightest), counting(len(order), np.uint32))
+    each_slice(np.copyto, clusters.partners, lists.ids[:, 0])
+    each_slice(np.copyto, clusters.costs, lists.costs[:, 0])
     return lists
 
 

@@ -15,6 +15,7 @@ from ..points import Points
 from ..pool import claimed
 from ..scan import extremes
 from ..simd import at
+from ..slices import gathered
 from .centroids import Centroids
 from .closest_pairs import merge_closest_pairs
 from .journal import Journal
@@ -63,7 +64,7 @@ class Survivors:
         # The more features, the more clusters share a partner, and the more it costs to search for another.
         k = min(max(3, points.n_features), 8, before - 1)
         merge_mutual_pairs(clusters, find_partners(clusters, geometry.space(tree, tree, points), k), self._journal)
-        self._clusters = clusters.select(tree.order[clusters.sizes[tree.order] > 0])
+        self._clusters = clusters.select(tree.order.compress(gathered(clusters.sizes > 0, tree.order)))
         return before - len(self)
 
     def merge_closest_pairs(self, n_merges: int) -> Iterator[None]:

@@ -122,7 +122,9 @@ class Assignment:
 
     def in_use(self) -> Array:
         is_used = np.zeros(self._k, bool)
-        is_used[self.labels] = True
+        is_used[self.labels[:: len(self.labels) // (256 * self._k) + 1]] = True  # A thin sample usually shows them all.
+        if not is_used.all():
+            is_used[self.labels] = True
         return is_used
 
 

@@ -11,14 +11,15 @@ from ...arrays import Array
 from ...metrics import Metric
 from .. import pool
 from ..compiler import kernel
+from ..crew import ALONE, crew_of_one, lead, share, steps_at_once
 from ..formulas import formula_for
 from ..medoids.sources import Computed, Stored
 from ..pairwise import operand, pair_cost
-from ..pool import claimed, run
+from ..pool import claimed
 from ..screens.panel import CHUNK
 from ..simd import allocate, splat, store
 from .measuring import BLOCK, measure
-from .party import BEGIN, LINES, N_WANTED, REST, SIZE, STEP, TOTAL, Party, Splits, advance, take_up
+from .party import BEGIN, LINES, N_WANTED, REST, SIZE, STEP, STRETCH, TOTAL, Party, Splits, advance, take_up
 
 if TYPE_CHECKING:
     from ..points import Points
@@ -56,11 +57,15 @@ class Division:
         """
         size = int(self.splits.ends[begin]) - begin
         table, held, wanted = np.zeros((LINES, _width(size))), np.empty(CHUNK, np.int32), np.empty(CHUNK, np.uint32)
-        party = Party(table, held, wanted, np.empty(CHUNK, np.int64), np.empty(4, np.int64), np.empty(1))
+        lines, peaks = np.empty(CHUNK, np.int64), np.empty(pool.blocks(size, STRETCH))
+        party = Party(table, held, wanted, lines, np.empty(4, np.int64), np.empty(1), peaks)
         take_up(party, begin, begin + size)
         if totals is not None:
             table[TOTAL, :size], party.scale[0] = totals, totals.max()
-        while _step.__wrapped__(self._job, party):  # type: ignore[attr-defined]
+        while party.counts[SIZE] > 1:
+            rest = int(party.counts[REST])
+            cost = self._job.pair_cost * rest * (rest if party.scale[0] < 0 else CHUNK)
+            lead(_step, cost, steps_at_once(cost), self._job, party, steps_at_once(cost))
             yield size - int(party.counts[REST])
 
     def finish(self, begins: Array) -> None:
@@ -77,22 +82,25 @@ def _width(size: int) -> int:
 
 
 @kernel
-def _step(job: Job, party: Party) -> bool:
-    """Measure what the party needs, and move points for as long as that lasts. Returns whether any are left to."""
-    begin, rest, n_wanted = party.counts[BEGIN], party.counts[REST], party.counts[N_WANTED]
-    members = job.splits.order[begin : begin + rest]
-    points = members if party.scale[0] < 0 else party.wanted[:n_wanted]
-    n_blocks, cost = (rest + BLOCK - 1) // BLOCK, job.pair_cost * rest * len(points)
-    run(measure, n_blocks, cost, job.source, job.d, job.blanks, members, points, party.lines[:n_wanted], party.table)
-    advance(party, job.splits)
-    return bool(party.counts[SIZE] > 1)
+def _step(crew: Array, job: Job, party: Party, at_most: int) -> None:
+    """Measure what the party needs, and move points for as long as that lasts. Stop early if totals are due."""
+    for _ in range(at_most):
+        begin, rest, n_wanted = party.counts[BEGIN], party.counts[REST], party.counts[N_WANTED]
+        members, lines = job.splits.order[begin : begin + rest], party.lines[:n_wanted]
+        points = members if party.scale[0] < 0 else party.wanted[:n_wanted]
+        n_blocks, cost = (rest + BLOCK - 1) // BLOCK, job.pair_cost * rest * len(points)
+        share(crew, measure, n_blocks, cost, job.source, job.d, job.blanks, members, points, lines, party.table)
+        advance(crew, party, job.splits)
+        if party.counts[SIZE] == 1 or party.scale[0] < 0:
+            return
 
 
 @kernel
 def _finish(tickets: Array, job: Job, begins: Array, width: int) -> None:
     table, held = allocate(np.float64, (LINES, width)), allocate(np.int32, (CHUNK,))
     wanted, lines = allocate(np.uint32, (CHUNK,)), allocate(np.int64, (CHUNK,))
-    party = Party(table, held, wanted, lines, allocate(np.int64, (4,)), allocate(np.float64, (1,)))
+    peaks, crew = allocate(np.float64, (width // STRETCH + 1,)), crew_of_one(allocate(np.int64, ALONE.shape))
+    party = Party(table, held, wanted, lines, allocate(np.int64, (4,)), allocate(np.float64, (1,)), peaks)
     for offset in range(0, table.size, 8):
         store(table, offset, splat(0.0, 8))
     for task in claimed(tickets):
@@ -100,5 +108,5 @@ def _finish(tickets: Array, job: Job, begins: Array, width: int) -> None:
         for begin in range(begins[task], job.splits.ends[begins[task]]):
             if job.splits.ends[begin] - begin > 1:
                 take_up(party, begin, job.splits.ends[begin])
-                while _step(job, party):
-                    pass
+                while party.counts[SIZE] > 1:
+                    _step(crew, job, party, width)

@@ -10,6 +10,8 @@ import numpy as np
 
 from ...arrays import Array
 from ..compiler import inline, kernel
+from ..crew import share
+from ..pool import claimed, items_of
 from ..screens.panel import CHUNK
 from ..selection import precedes, sift
 from ..simd import Vector, at, bits, fma, greatest, load, lowest_bit, maximum, on_stack, splat, sqrt, store, where
@@ -17,9 +19,13 @@ from ..simd import Vector, at, bits, fma, greatest, load, lowest_bit, maximum, o
 STEP = 16
 """The members that a pass takes at a time. Arrays have that much room after the last."""
 
+STRETCH = 512
+"""The members that have one peak."""
+
 TOTAL, TO_SPLINTER, FARTHEST, ROWS, LINES = 0, 1, 2, 3, 3 + CHUNK
 BEGIN, SIZE, REST, N_WANTED = range(4)
 
+_TAKING_IN = 8  # Cycles a member, with the wait for a line that another core wrote.
 _WORN = 2.0**-10  # Totals only ever lose terms. Once they shrink by this much, they are added up afresh.
 
 
@@ -45,6 +51,7 @@ class Party(NamedTuple):
     lines: Array  # and where they go.
     counts: Array
     scale: Array  # The greatest total when they were last added up, which bounds their error; −1 if that is due.
+    peaks: Array  # The greatest gain in each stretch.
 
 
 @kernel
@@ -60,7 +67,7 @@ def take_up(party: Party, begin: int, end: int) -> None:
 
 
 @kernel
-def advance(party: Party, splits: Splits) -> None:
+def advance(crew: Array, party: Party, splits: Splits) -> None:
     """Move points and end splits, until one point is left or more distances have to be measured.
 
     A member's gain is its mean distance to the rest less that to the splinter group, times the number of others in
@@ -70,20 +77,20 @@ def advance(party: Party, splits: Splits) -> None:
     begin, size, rest = counts[BEGIN], counts[SIZE], counts[REST]
     members, weight = splits.order[begin:], (size - 1) / maximum(size - rest, 1)
     store(table, (TOTAL, rest), splat(-np.inf, STEP))
-    best, counts[N_WANTED] = _take_in(table, rest, -1, weight), 0
+    best, counts[N_WANTED] = _take_in(crew, party, rest, -1, weight), 0
     if party.scale[0] < 0:
         party.scale[0] = best
     while size > 1:
         slack = party.scale[0] * 2.0**-53 * (16 + sqrt(1.0 * size))
         if rest < size and (best <= slack or rest == 1):
-            span, best = _part(table, rest)
+            span, best = _part(table, rest), _take_in(crew, party, rest, -1, 0.0)
             splits.begins[begin + rest], splits.ends[begin + rest] = begin, begin + size
             splits.spans[begin + rest], size = span, rest
             if best < party.scale[0] * _WORN:
                 party.scale[0] = -1
                 break
             continue
-        mover, slot = _first_above(table, members, rest, weight, best - slack), 0
+        mover, slot = _first_above(party, members, rest, weight, best - slack), 0
         while slot < CHUNK and at(party.held, slot) != at(members, mover):
             slot += 1
         if slot == CHUNK:
@@ -94,7 +101,7 @@ def advance(party: Party, splits: Splits) -> None:
         for line in range(LINES):
             store(table, (line, mover), load(table, (line, rest), 1))
         table[TOTAL, rest], party.held[slot], weight = -np.inf, -1, (size - 1) / (size - rest)
-        best = _take_in(table, rest, ROWS + slot, weight)
+        best = _take_in(crew, party, rest, ROWS + slot, weight)
     counts[SIZE], counts[REST] = size, rest
 
 
@@ -104,44 +111,54 @@ def _gains(table: Array, p: int, weight: float) -> Vector:
 
 
 @inline
-def _take_in(table: Array, rest: int, line: int, weight: float) -> float:
+def _take_in(crew: Array, party: Party, rest: int, line: int, weight: float) -> float:
     """Count a line of distances, unless it is −1, as the splinter group's. Returns the greatest gain."""
-    best = splat(-np.inf, STEP)
-    for p in range(0, rest, STEP):
-        if line >= 0:
-            distances = load(table, (line, p), STEP)
-            store(table, (TO_SPLINTER, p), load(table, (TO_SPLINTER, p), STEP) + distances)
-            store(table, (FARTHEST, p), maximum(distances, load(table, (FARTHEST, p), STEP)))
-        best = maximum(_gains(table, p, weight), best)
-    return float(greatest(best))
+    n_stretches, best = (rest + STRETCH - 1) // STRETCH, -np.inf
+    share(crew, _find_peaks, n_stretches, _TAKING_IN * rest, party.table, party.peaks, rest, line, weight)
+    for stretch in range(n_stretches):
+        best = maximum(at(party.peaks, stretch), best)
+    return best
+
+
+@kernel
+def _find_peaks(tickets: Array, table: Array, peaks: Array, rest: int, line: int, weight: float) -> None:
+    for stretch in claimed(tickets):
+        best = splat(-np.inf, STEP)
+        for p in items_of(stretch, STRETCH, rest, STEP):
+            if line >= 0:
+                distances = load(table, (line, p), STEP)
+                store(table, (TO_SPLINTER, p), load(table, (TO_SPLINTER, p), STEP) + distances)
+                store(table, (FARTHEST, p), maximum(distances, load(table, (FARTHEST, p), STEP)))
+            best = maximum(_gains(table, p, weight), best)
+        peaks[stretch] = greatest(best)
 
 
 @inline
-def _part(table: Array, rest: int) -> tuple[float, float]:
-    """Let the splinter group go. Returns its greatest distance from the rest, and the greatest total that is left."""
-    zero = splat(0.0, STEP)
-    span, best = zero, zero - np.inf
+def _part(table: Array, rest: int) -> float:
+    """Let the splinter group go. Returns its greatest distance from the rest."""
+    farthest = zero = splat(0.0, STEP)
     for p in range(0, rest, STEP):
         totals = _gains(table, p, 1.0)
-        span, best = maximum(where(totals > -np.inf, load(table, (FARTHEST, p), STEP), 0), span), maximum(totals, best)
+        farthest = maximum(where(totals > -np.inf, load(table, (FARTHEST, p), STEP), 0), farthest)
         store(table, (TOTAL, p), totals)
         store(table, (TO_SPLINTER, p), zero)
         store(table, (FARTHEST, p), zero)
-    return greatest(span), greatest(best)
+    return float(greatest(farthest))
 
 
 @inline
-def _first_above(table: Array, members: Array, rest: int, weight: float, bar: float) -> int:
+def _first_above(party: Party, members: Array, rest: int, weight: float, bar: float) -> int:
     """The place of the lowest-numbered member whose gain reaches the bar."""
     place, lowest = 0, 2**31 - 1
-    for p in range(0, rest, STEP):
-        hits = bits(_gains(table, p, weight) >= bar)
-        if hits:
-            hits &= bits(load(members, p, STEP) < lowest)
-        while hits:
-            q, hits = p + lowest_bit(hits), hits & hits - 1
-            if at(members, q) < lowest:
-                place, lowest = q, at(members, q)
+    for stretch in range((rest + STRETCH - 1) // STRETCH):
+        for p in items_of(stretch, STRETCH, rest if at(party.peaks, stretch) >= bar else 0, STEP):
+            hits = bits(_gains(party.table, p, weight) >= bar)
+            if hits:
+                hits &= bits(load(members, p, STEP) < lowest)
+            while hits:
+                q, hits = p + lowest_bit(hits), hits & hits - 1
+                if at(members, q) < lowest:
+                    place, lowest = q, at(members, q)
     return place
 
 

@@ -24,6 +24,7 @@ _PANEL_BYTES = 1 << 21
 _MOST_QUERIES = 512
 _MOST_BOUNDS = 1 << 18
 _LONGEST_TASK = 1e9
+_GATHERING = 16  # Putting a query in a lane takes as long as measuring it against so many rows.
 
 
 class Bounds(NamedTuple):
@@ -88,15 +89,15 @@ def _measure(
     """Each task takes `size` queries, which lie at `places` among the sorted rows. Returns the pairs measured."""
     rows, (centres, slacks, variances), n_pairs = data.rows, bounds, 0
     k, zero, lanes = len(slacks), zeros(rows.dtype, TILE_BYTES), TILE_BYTES // rows.itemsize
-    panel, sums = allocate(rows.dtype, (size // lanes, rows.shape[1], lanes)), allocate(np.float64, (size,))
+    panels, sums = allocate(rows.dtype, (2, size // lanes, rows.shape[1], lanes)), allocate(np.float64, (size,))
     to_centres, found = allocate(rows.dtype, (k + DEPTH, size)), on_stack(rows.dtype, DEPTH, MOST_LANES)
     lists = allocate(np.int64, (3, size))
     likeliest, listed, their_places = lists[0], lists[1], lists[2]
     for block in claimed(tickets):
         top = block * size
-        m = held = minimum(size, len(places) - top)
+        m = minimum(size, len(places) - top)
         asked, owners, own, other = places[top:], labels[top:], means[0, top:], means[1, top:]
-        tiles = panel[: gather(rows, asked, m, panel)]
+        tiles = panels[0][: gather(rows, asked, m, panels[0])]
         for c in range(0, k, DEPTH):
             for tile in range(len(tiles)):
                 data.formula.distances(tiles[tile], centres, c, found, zero)
@@ -119,13 +120,15 @@ def _measure(
                 listed[count], their_places[count] = q, at(asked, q)
                 count += is_sure if turn < k else not (is_sure | is_out)
             if count:
-                if not count == held == m:
-                    tiles, held = panel[: gather(rows, their_places, count, panel)], count
-                _add_up(tiles, data, c, sums, zero)
                 members = data.starts[c + 1] - data.starts[c]
+                height = members + -members % DEPTH
+                takes_all = count * (height + _GATHERING) >= m * height
+                some = tiles if takes_all else panels[1][: gather(rows, their_places, count, panels[1])]
+                _add_up(some, data, c, sums, zero)
                 n_pairs += count * members
-                for lane in range(count):
-                    q = listed[lane]
+                for place in range(count):
+                    q = listed[place]
+                    lane = q if takes_all else place
                     if c == owners[q]:
                         own[q] = sums[lane] / maximum(members - 1, 1)
                     else:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -25,60 +25,74 @@ _BLOCK = 1 << 19  # The distances that a thread takes at a time.
 _WORTH_ENCODING = 40_000  # Values in the queries, and 16 more for each. Fewer do better in a tree that is kept.
 
 
-def all_pairs_pay(points: Points, queries: Points, metric: Metric, k: int) -> bool:
+class Tiled(NamedTuple):
+    """Measures every pair in float64."""
+
+    points: Points
+    queries: Points
+    metric: Metric
+
+    def nearest(self, k: int) -> tuple[Array, Array]:
+        rows, distances = zip(*self._over_blocks(partial(k_least, k=k)), strict=True)
+        return np.concatenate(rows), np.concatenate(distances)
+
+    def kth_distances(self, k: int) -> Array:
+        return np.concatenate(self._over_blocks(partial(kth_least, k=k)))
+
+    def _over_blocks(self, work: Callable[[Array], Result]) -> list[Result]:
+        """`work` of each block of distances from some queries to all the points, in order."""
+        points, queries, metric = self
+        height = max(DEPTH, min(_BLOCK // len(points), 1 + len(queries) // 8))
+        wide = Points.of(points.rows.values.astype(np.float64, copy=False), None, points.extremes, spherical=False)
+
+        def of_block(first: int) -> Result:
+            some = Points.of(queries.rows.values[first : first + height], None, queries.extremes, spherical=False)
+            return work(pairwise(some, wide, metric))
+
+        return in_threads(of_block, range(0, len(queries), height), len(queries) * _row_cost(points))
+
+
+class Sieved(NamedTuple):
+    """Screens every pair."""
+
+    points: Points
+    queries: Points
+    metric: Metric
+
+    def nearest(self, k: int) -> tuple[Array, Array]:
+        nearest, squared = sieve.k_nearest(self.queries, self.points.dense(np.arange(len(self.points))), k)
+        return nearest, to_distances(gauge_for(self.metric, self.points.n_features, 1), squared)
+
+    def kth_distances(self, k: int) -> Array:
+        return self.nearest(k)[1][:, -1].copy()
+
+    def least_labels(self, rank: float, labels: Array) -> Array:
+        """With the points in the order of their labels, the first one in reach has the least."""
+        order = np.argsort(labels, kind="stable")[np.count_nonzero(labels < 0) :]
+        if not len(order):
+            return np.full(len(self.queries), -1, np.int64)
+        firsts = sieve.first_within(self.queries, self.points.dense(order), rank)
+        return gathered(np.append(labels[order], -1).astype(np.int64), firsts)
+
+
+def all_pairs_for(points: Points, queries: Points, metric: Metric, k: int) -> Tiled | Sieved | None:
+    """The way to k neighbours that beats a search, if one does. With so many wanted, a screen may save nothing."""
+    n, d, is_plain = len(points), points.n_features, metric.name in _PLAIN
+    if k > MOST_SORTED:
+        return Tiled(points, queries, metric) if is_plain and k * (200 + 4 * d) > _row_cost(points) else None
+    if is_plain and 4 * k > n and d > 128:
+        return Tiled(points, queries, metric)
+    return sieve_for(points, queries, metric, k)
+
+
+def sieve_for(points: Points, queries: Points, metric: Metric, k: int = 0) -> Sieved | None:
     """A search measures each neighbour a few times over, one pair at a time, and first puts its queries in a tree."""
     n, d = len(points), points.n_features
-    search = 400 + 16 * d + k * (200 + 4 * d) * min(d / 8, 1)
-    if k > MOST_SORTED:
-        return metric.name in _PLAIN and k * (200 + 4 * d) > _row_cost(points)
-    if _measures_all(points, metric, k):
-        return True
+    search = (400 + 16 * d + k * (200 + 4 * d) * min(d / 8, 1)) * (2 if d > SKETCH else 1)
     # A sieve takes its centres to have directions, and must rank them as the tree would.
     suits = metric.is_euclidean and points.rows.factors.all() and not (k and 8 <= d <= SKETCH)
-    suits = suits and len(queries) * (16 + d) > _WORTH_ENCODING
-    return bool(suits and search * (2 if d > SKETCH else 1) > n * (1 + d / 16) + k * (60 + 10 * k + d / 2))
-
-
-def nearest_of_all_pairs(queries: Points, points: Points, metric: Metric, k: int) -> tuple[Array, Array]:
-    if _measures_all(points, metric, k):
-        rows, distances = zip(*_over_blocks(partial(k_least, k=k), queries, points, metric), strict=True)
-        return np.concatenate(rows), np.concatenate(distances)
-    nearest, squared = sieve.k_nearest(queries, points.dense(np.arange(len(points))), k)
-    return nearest, to_distances(gauge_for(metric, points.n_features, 1), squared)
-
-
-def kth_of_all_pairs(queries: Points, points: Points, metric: Metric, k: int) -> Array:
-    if _measures_all(points, metric, k):
-        return np.concatenate(_over_blocks(partial(kth_least, k=k), queries, points, metric))
-    return nearest_of_all_pairs(queries, points, metric, k)[1][:, -1].copy()
-
-
-def least_labels_of_all_pairs(queries: Points, points: Points, rank: float, labels: Array) -> Array:
-    """With the points in the order of their labels, the first one in reach has the least."""
-    order = np.argsort(labels, kind="stable")[np.count_nonzero(labels < 0) :]
-    if not len(order):
-        return np.full(len(queries), -1, np.int64)
-    return gathered(
-        np.append(labels[order], -1).astype(np.int64), sieve.first_within(queries, points.dense(order), rank)
-    )
-
-
-def _measures_all(points: Points, metric: Metric, k: int) -> bool:
-    """Whether so many of the distances are wanted that a screen would save nothing."""
-    return k > MOST_SORTED or (4 * k > len(points) and points.n_features > 128 and metric.name in _PLAIN)
-
-
-def _over_blocks(work: Callable[[Array], Result], queries: Points, points: Points, metric: Metric) -> list[Result]:
-    """`work` of each block of float64 distances from some queries to all the points, in order."""
-    height = max(DEPTH, min(_BLOCK // len(points), 1 + len(queries) // 8))
-
-    wide = Points.of(points.rows.values.astype(np.float64, copy=False), None, points.extremes, spherical=False)
-
-    def of_block(first: int) -> Result:
-        some = Points.of(queries.rows.values[first : first + height], None, queries.extremes, spherical=False)
-        return work(pairwise(some, wide, metric))
-
-    return in_threads(of_block, range(0, len(queries), height), len(queries) * _row_cost(points))
+    pays = len(queries) * (16 + d) > _WORTH_ENCODING and search > n * (1 + d / 16) + k * (60 + 10 * k + d / 2)
+    return Sieved(points, queries, metric) if suits and pays else None
 
 
 def _row_cost(points: Points) -> float:

@@ -20,6 +20,7 @@ from ..screens.choice import MOST_IN_SHORTS
 from ..simd import at, fma, load, on_stack, splat, store
 from ..simd.bytewise import PAIRED
 from ..slices import counting, each_slice
+from .directions import principal_directions
 from .gauges import gauge_for
 from .spaces import DIRECT_LEAF, SCREENED_LEAF, DirectSpace, Queries, ScreenedSpace, Space
 from .tree import Tree, build, new_columns
@@ -55,16 +56,23 @@ class Geometry:
         # Zero rows have no place on the sphere; only a screened space's direct distances know of them.
         self._has_zeros = points.spherical and not all(each.rows.factors.all() for each in both)
         self._screened = metric.is_euclidean and not direct and (d > SKETCH or self._has_zeros)
-        self.basis = np.empty((0, SKETCH))
-        if self._screened:
-            self.basis = self._once("basis", None, lambda: _principal_directions(points))
-        self.origin = points.origin if self._screened else np.empty(0)
         # How far rounding can move a coordinate of the tree.
         self.blur = 2.0**-46 * d * np.sqrt(d) * points.extremes.greatest if self._screened else 0.0
         self._narrow = any(each.dtype == np.float32 for each in both)
         self._bits: int | None = None
         self._whole: Tree | None = None
         self._screens: dict[Points, DenseScreen] = {}
+
+    @property
+    def origin(self) -> Array:
+        return self._points.origin if self._screened else np.empty(0)
+
+    @property
+    def basis(self) -> Array:
+        """What the tree's coordinates are projected on, if they are a sketch."""
+        if not self._screened:
+            return np.empty((0, SKETCH))
+        return self._once("basis", None, lambda: _basis_for(self._points))
 
     def whole_tree(self) -> Tree:
         """A tree over the data set, which later queries may share."""
@@ -127,19 +135,13 @@ def _place_on_sphere(angles: Array, x: Array, y: Array, z: Array) -> None:
     x[:], y[:], z[:] = across * np.cos(longitudes), across * np.sin(longitudes), np.sin(latitudes)
 
 
-def _principal_directions(points: Points) -> Array:
+def _basis_for(points: Points) -> Array:
     """Orthonormal columns, near those of most variance. Any would be right: projecting never lengthens a distance."""
     if len(points) <= _FEW_LEAVES * SCREENED_LEAF:
         return np.eye(points.n_features, SKETCH)
     size = min(max(len(points) ** 2 // 40_000, 2 * SKETCH), 256)  # So that this costs little beside the search.
     sample = points.dense(np.arange(0, len(points), len(points) // size + 1)) - points.origin
-    peaks = np.abs(sample).max(axis=1, keepdims=True)
-    sample /= peaks.clip(np.median(peaks) or 1)  # Tame outliers.
-    basis = np.random.default_rng(0).normal(size=(points.n_features, min(SKETCH, points.n_features)))
-    for _ in range(2 if size < 256 else 4):  # einsum keeps BLAS threads from spinning beside ours.
-        heights = np.einsum("ij,kj->ki", sample, np.ascontiguousarray(basis.T))
-        basis = np.linalg.qr(np.einsum("ki,ij->kj", heights, sample).T)[0]
-    return np.ascontiguousarray(np.pad(basis, [(0, 0), (0, SKETCH - basis.shape[1])]))
+    return principal_directions(sample, SKETCH, 3 if size < 256 else 5)
 
 
 def _fewest_bits(points: Points, tree: Tree, n_queries: int) -> int:

@@ -15,9 +15,9 @@ from ..points import Points
 from ..selection import sort_runs
 from ..serial import Merges, link_tree, number_by_first_row
 from ..slices import counting, each_slice, filled, gathered, in_slices, scattered
-from .all_pairs import all_pairs_pay, kth_of_all_pairs, least_labels_of_all_pairs, nearest_of_all_pairs
+from .all_pairs import all_pairs_for, sieve_for
 from .components import components
-from .gauges import Gauge, gauge_for, rank_within, to_distances
+from .gauges import rank_within, to_distances
 from .geometry import Geometry
 from .k_nearest import KNearest
 from .many_nearest import nearest_lists
@@ -63,11 +63,6 @@ class Index:
         return len(self._points)
 
     @_OnDemand
-    def _gauge(self) -> Gauge:
-        magnitude = max(self._points.extremes.greatest, self._queries.extremes.greatest)
-        return gauge_for(self._metric, self._points.n_features, magnitude)
-
-    @_OnDemand
     def _geometry(self) -> Geometry:
         return Geometry(self._points, self._metric, self._others, direct=self._direct)
 
@@ -85,8 +80,8 @@ class Index:
 
     def nearest(self, k: int) -> tuple[Array, Array]:
         """The row numbers of the k nearest points, nearest first, and their distances."""
-        if all_pairs_pay(self._points, self._queries, self._metric, k):
-            return nearest_of_all_pairs(self._queries, self._points, self._metric, k)
+        if pairs := all_pairs_for(self._points, self._queries, self._metric, k):
+            return pairs.nearest(k)
         lists = nearest_lists(len(self._queries), k, kept=k, by_row=True)
         walk(self._space.for_nearest(k), lists, self._everyone)
         each_slice(lambda ids: np.right_shift(ids, 32, out=ids), lists.ids.reshape(-1))
@@ -94,8 +89,8 @@ class Index:
 
     def kth_distances(self, k: int) -> Array:
         """The distance to the k-th nearest point."""
-        if all_pairs_pay(self._points, self._queries, self._metric, k):
-            return kth_of_all_pairs(self._queries, self._points, self._metric, k)
+        if pairs := all_pairs_for(self._points, self._queries, self._metric, k):
+            return pairs.kth_distances(k)
         lists = nearest_lists(len(self._queries), k, kept=0, by_row=True)
         walk(self._space.for_nearest(k), lists, self._everyone)
         return to_distances(self._geometry.gauge, lists.last)
@@ -152,8 +147,8 @@ class Index:
 
     def least_labels(self, radius: float, labels: Array, asked: Array | None = None) -> Array:
         """The least label within a radius of each query, or of those `asked`; else -1. Label -1 is none."""
-        if asked is None and all_pairs_pay(self._points, self._queries, self._metric, 0):
-            return least_labels_of_all_pairs(self._queries, self._points, self._rank(radius), labels)
+        if asked is None and (pairs := sieve_for(self._points, self._queries, self._metric)):
+            return pairs.least_labels(self._rank(radius), labels)
         found, positions = filled(len(self._queries), -1, np.int64), self._everyone
         present = in_slices(lambda some: some >= 0, labels, cycles=1)
         if asked is not None:
@@ -245,7 +240,7 @@ class Index:
         return sums
 
     def _rank(self, radius: float) -> float:
-        return rank_within(self._gauge, padded_radius(radius, self._metric))
+        return rank_within(self._geometry.gauge, padded_radius(radius, self._metric))
 
     def _pairs_are_rare(self, radius: float, least: float) -> bool:
         """Whether a sample shows that most queries would not stop early, and that few pairs pass a screen."""

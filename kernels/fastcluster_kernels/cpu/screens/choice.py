@@ -40,10 +40,7 @@ def scale_for(magnitude: float, dtype: DTypeLike) -> float:
 
 
 class Screens:
-    """The screens of one data set, each built when first needed.
-
-    Threads may share them. Which screen one gets can then depend on what another has built, but no result does.
-    """
+    """The screens of one data set, each built when first needed."""
 
     def __init__(self, rows: Rows, n: int, d: int, magnitudes: Extremes, origin: Array, direct_cost: float) -> None:
         self._rows, self._n, self._d = rows, n, d
