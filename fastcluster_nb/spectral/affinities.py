@@ -13,7 +13,7 @@ from sklearn.metrics import pairwise_kernels
 from fastcluster_kernels import pairwise_distances
 from fastcluster_kernels.arrays import Array, Matrix
 from fastcluster_kernels.density import kth_least
-from fastcluster_kernels.graphs import Graph, decay, symmetrised
+from fastcluster_kernels.graphs import Graph, decay, each_slice, symmetrised
 from fastcluster_kernels.inputs import as_matrix, check_magnitude
 from fastcluster_kernels.placement import to_host
 
@@ -38,7 +38,7 @@ def neighbour_affinities(X: Matrix, n_neighbors: int, *, precomputed: bool) -> M
     nearest, distances = map(to_host, measure.neighbourhoods(X, X if precomputed else None).nearest(n_neighbors))
     if np.isinf(distances[:, -1]).any():
         raise ValueError(f"Row {distances[:, -1].argmax()} has fewer than n_neighbors={n_neighbors} finite distances.")
-    nearest.sort(axis=1)
+    each_slice(np.ndarray.sort, nearest, cycles=10 * n_neighbors)
     one_way = csr_matrix((np.full(nearest.size, 0.5), nearest.ravel(), np.arange(n + 1) * n_neighbors), (n, n))
     both_ways = one_way + one_way.T
     return csr_array(both_ways) if get_config().get("sparse_interface") == "sparray" else both_ways

@@ -5,7 +5,7 @@ from scipy.linalg import eigh
 from sklearn.exceptions import ConvergenceWarning
 
 from fastcluster_kernels.arrays import Array
-from fastcluster_kernels.graphs import STRIP, Graph, Groups
+from fastcluster_kernels.graphs import STRIP, Graph, Groups, gathered
 
 from ..memory import check_room
 from ..progress import Report
@@ -67,7 +67,7 @@ def _iterated(
     start /= np.sqrt(masses)[:, None] * len(graph)
     start[:, : components.number] = components.labels[order, None] == np.arange(components.number)  # Null vectors.
     found = lobpcg(graph, masses, start, goal, report)
-    return found._replace(vectors=found.vectors.take(places, axis=0))
+    return found._replace(vectors=gathered(found.vectors, places))
 
 
 def _mended(graph: Graph, masses: Array, values: Array, vectors: Array) -> Array:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastcluster_kernels.arrays import Array
-from fastcluster_kernels.graphs import Graph, combine, inner_products, residuals
+from fastcluster_kernels.graphs import Graph, combine, each_slice, inner_products, residuals
 
 from ..progress import Report
 from .multigrid import Multigrid
@@ -69,7 +69,7 @@ class SearchSpace:
         self._basis, self._images = np.zeros((3, *start.shape)), np.zeros((3, *start.shape))
         self._projected, self._live = np.zeros((3 * self._width,) * 2), np.zeros(3 * self._width, bool)
         self.vectors, _, self.directions = self._basis
-        self.directions[:] = start
+        each_slice(np.copyto, self.directions, start, cycles=2 * self._width)
         self.advance(np.ones(self._width, bool))
 
     def residuals(self, out: Array) -> Array:

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from fastcluster_kernels.arrays import Array
-from fastcluster_kernels.graphs import Graph, Groups, combine
+from fastcluster_kernels.graphs import Graph, Groups, combine, each_slice
 
 _DAMPING = 0.8
 _BOOST = 1.8  # Steps between flat aggregates overstate the energy of a smooth vector.
@@ -28,7 +28,8 @@ class Multigrid:
     def cycle(self, b: Array, shift: float, out: Array) -> None:
         """A step of Jacobi's method, the smooth part of x from the coarser graph, and another step."""
         self._prepare(shift)
-        (groups, coarser), x = self._coarser, np.einsum("i,ij->ij", self._steps, b)
+        (groups, coarser), x = self._coarser, np.empty_like(b)
+        each_slice(lambda to, *parts: np.einsum("i,ij->ij", *parts, out=to), x, self._steps, b, cycles=2 * b.shape[1])
         self.graph.residual(self._diagonal, x, b, out)
         sums = groups.sums(out)
         correction = np.empty_like(sums)

@@ -25,6 +25,7 @@ _BLOCK_ROWS = 2048
 _ROW_STEP = max(STEP, WIDTH)
 _BLOCK_CYCLES = 50_000_000  # Short enough for Ctrl-C.
 _GROUP_PAYS = 2.5  # A group is worth its own bound once scoring it costs this many times the gathering.
+_FORMING_A_GROUP = 100_000  # Cycles of a pass, for ordering the centres to pay within a few.
 _FEW_FEATURES = 4  # Up to here, vicinities settle most rows of any data, and leave groups little to do.
 
 
@@ -43,7 +44,7 @@ def plan_search(
     gather, score = screen.costs
 
     # A single pass gains from groups only with bytes, where each of the many close calls rescores one.
-    n_groups = int(k * score / (_GROUP_PAYS * gather))
+    n_groups = int(k * score / max(_GROUP_PAYS * gather, _FORMING_A_GROUP / n))
     if passes == 1:
         n_groups = n_groups // 4 if isinstance(screen, ByteScreen) else 1
     elif points.n_features <= _FEW_FEATURES and has_vicinities(points, k):

@@ -37,9 +37,7 @@ class Assignment:
     def __init__(self, points: Points, centres: Array, passes: int, room: int | None) -> None:
         self._points, (self._search, self._cost) = points, plan_search(points, centres, passes, room=room)
         self._first_centres, self._n_scores = centres, len(points) * len(centres)
-        self._step_cost = self._cost + 4 * centres.size
-        if self._cost > _WORTH_VICINITIES and has_vicinities(points, len(centres)):
-            self._step_cost = math.inf  # They take Python between the passes.
+        self._tries_vicinities = self._cost > _WORTH_VICINITIES and has_vicinities(points, len(centres))
         self._vicinities: Vicinities | None = None
         self._rows_stay = room is None and passes > 1
         self._previous: Array | None = None
@@ -52,21 +50,25 @@ class Assignment:
 
     def advance(self, centres: Array, *, at_most: int = 1, tolerance: float = 0.0) -> Steps:
         points, k, afresh = self._points, len(centres), self._previous is None
-        at_most = 1 if points.outruns_sums else min(at_most, steps_at_once(self._step_cost))
+        # Vicinities take Python between the passes.
+        step_cost = math.inf if self._tries_vicinities else self._cost + 4 * centres.size
+        at_most = 1 if points.outruns_sums else min(at_most, steps_at_once(step_cost))
         self._prepare_sums()
         if self._rows_stay:
             self._search = self._search._replace(screen=points.screens.for_many_passes(self._search.screen))
         room = _Room(np.empty((min(at_most, 2), *centres.shape)), np.empty((k, 2)), np.empty(k))
         previous = centres if self._previous is None else self._previous
-        sums = self.totals.sums_for(points, self._n_moved, for_crew=is_brief(self._step_cost))
+        sums = self.totals.sums_for(points, self._n_moved, for_crew=is_brief(step_cost))
         count, shift, n_empty, self._n_moved, counts = lead(
-            _step, self._step_cost, at_most, self._search, self._cost, self._vicinities, centres, previous, afresh,
+            _step, step_cost, at_most, self._search, self._cost, self._vicinities, centres, previous, afresh,
             sums, self._followed, self.labels, points.spherical, room, at_most, float(tolerance),
         )  # fmt: skip
         self._previous = centres if count == 1 else room.means[count % 2]
         self._search, self._n_scores = reconsidered(self._search, points, counts), sum(n for n, _ in counts)
-        if afresh and not is_brief(self._step_cost):
+        if afresh and self._tries_vicinities:
             self._vicinities = plan_vicinities(points, self._search, counts)
+        if not self._vicinities or self._vicinities.have_failed:
+            self._vicinities, self._tries_vicinities = None, False
         return Steps(count, self._previous, Means(room.means[(count - 1) % 2], shift, n_empty))
 
     def move(self, indices: Array, labels: Array) -> None:

@@ -75,10 +75,14 @@ class Vicinities:
         self._members = (np.arange(k, dtype=np.int32)[:, None] + np.arange(MEMBERS, dtype=np.int32)) % k
         self._cost, self._gain, self._patience = cost, gain, _PATIENCE
 
+    @property
+    def have_failed(self) -> bool:
+        return not self._patience
+
     def settle(self, search: Search, centres: Array) -> Search:
         """Loosen the bounds and tighten those in doubt. The search that is returned does not loosen them again."""
         screen = search.screen.floats if isinstance(search.screen, ShortScreen) else search.screen
-        if not self._patience or not isinstance(screen, FloatScreen):
+        if not isinstance(screen, FloatScreen):
             return search
         (k, d), blocks = centres.shape, np.arange(len(search.labels))
         table = Directory(self._members, np.empty((k, d, MEMBERS), np.float32), np.empty((3, k), np.float32))

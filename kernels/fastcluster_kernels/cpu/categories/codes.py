@@ -11,6 +11,7 @@ from .. import pool
 from ..compiler import inline, kernel
 from ..pool import claimed
 from ..simd import allocate, at, minimum, prefetch
+from ..slices import each_slice
 
 STRIP = 128
 """The rows that a kernel takes side by side."""
@@ -60,10 +61,14 @@ def encode(keys: Iterable[Array], n: int, d: int) -> Codes:
         planes.resize((starts[-1] + widths.sum() + d - len(sizes), length), refcheck=False)
         for column, width in zip(codes, widths.tolist(), strict=True):
             for byte in range(width):
-                planes[starts[-1] + byte, :n] = column >> 8 * byte if byte else column
+                each_slice(_narrow, planes[starts[-1] + byte, :n], column >> 8 * byte if byte else column, cycles=1)
             starts.append(starts[-1] + width)
         del columns, codes, column  # Before the next are made.
     return Codes(planes, np.array(starts, np.int64), np.array(sizes, np.int64))
+
+
+def _narrow(plane: Array, codes: Array) -> None:
+    plane[:] = codes
 
 
 def number(keys: Array) -> tuple[Array, Array]:

@@ -10,6 +10,7 @@ import numpy as np
 from ...arrays import Array, Labels
 from ...draws import drawn_rows, sampled_rows
 from .. import pool
+from ..slices import each_slice, filled
 from . import nearest
 from .codes import STRIP, Codes
 from .nearest import CodedRows, Prototypes
@@ -90,8 +91,9 @@ class Records:
     def density(self) -> Array:
         """In proportion to how common each row's categories are, or 0 if it has no weight. None exceeds 1."""
         sums = self._tallier(1).density() if len(self.codes.sizes) else np.ones(len(self))
-        sums *= self.weights > 0
-        sums *= 2.0 ** -int(np.frexp(sums.max())[1])  # A power of two keeps ties exact.
+        each_slice(lambda some, weights: np.multiply(some, weights > 0, out=some), sums, self.weights)
+        unit = 2.0 ** -int(np.frexp(sums.max())[1])  # A power of two keeps ties exact.
+        each_slice(lambda some: np.multiply(some, unit, out=some), sums, cycles=1)
         return sums
 
     @property
@@ -135,7 +137,7 @@ class Frontier:
 
     def __init__(self, records: Records, appeal: Array) -> None:
         self._records, self._appeal = records, appeal
-        self._scores = np.full(len(records), np.inf)
+        self._scores = filled(len(records), np.inf, np.float64)
         self._summary = np.zeros((2, pool.blocks(len(records), self._SIZE)))
         self._is_empty = True
 

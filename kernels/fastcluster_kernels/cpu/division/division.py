@@ -24,7 +24,7 @@ from .party import BEGIN, LINES, N_WANTED, REST, SIZE, STEP, STRETCH, TOTAL, Par
 if TYPE_CHECKING:
     from ..points import Points
 
-_SMALL = 2e7  # Cycles for all the pairs of a cluster that one thread divides to the end.
+_SMALL = 4e6  # Cycles for all the pairs of a cluster that one thread divides to the end.
 
 
 class Job(NamedTuple):

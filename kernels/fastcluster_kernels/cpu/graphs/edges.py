@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Array
-from ...config import config_context
 from .. import pool
 from ..compiler import inline, kernel
 from ..pool import claimed, items_of
 from ..simd import allocate, at, fma, load, load_first, minimum, splat, store, total
+from ..slices import gathered
 from .blocks import STRIP, combine
 from .groups import Groups
 
@@ -32,11 +32,16 @@ class SparseEdges(NamedTuple):
         return int(at(self.targets, edge))
 
     def contracted(self, groups: Groups) -> "SparseEdges":
-        room, n = len(self.weights), groups.n_groups
-        out = SparseEdges(np.empty(room), np.empty(room, np.int32), np.zeros(n + 1, np.int64))
-        with config_context(n_threads=1):
-            pool.run(_contract_sparse, n, 20 * room, self, groups, np.full(n, -1), out)
-        return SparseEdges(out.weights[: out.starts[-1]], out.targets[: out.starts[-1]], out.starts)
+        """Each task drafts its groups' edges where there is room for all of their members'. Then the gaps close."""
+        n, sizes = groups.n_groups, gathered(np.diff(self.starts), groups.members)
+        rooms = np.append(0, sizes.cumsum())[groups.starts[np.append(np.arange(0, n, _TASK_ROWS), n)]]
+        draft = SparseEdges(np.empty(rooms[-1]), np.empty(rooms[-1], np.int32), np.zeros(n + 1, np.int64))
+        pool.run(_contract_sparse, len(rooms) - 1, 20 * rooms[-1], self, groups, rooms, draft)
+        if (starts := draft.starts.cumsum())[-1] == rooms[-1]:
+            return draft._replace(starts=starts)
+        out = SparseEdges(np.empty(starts[-1]), np.empty(starts[-1], np.int32), starts)
+        pool.run(_close_gaps, len(rooms) - 1, 4 * starts[-1], draft, rooms, out)
+        return out
 
     def product(self, diagonal: Array, x: Array, steps: Array, b: Array, out: Array) -> None:
         """`Graph.relax`. With no steps it is `Graph.residual`, and with no b either, `Graph.times`."""
@@ -104,22 +109,37 @@ def _sparse_product(
 
 
 @kernel
-def _contract_sparse(tickets: Array, edges: SparseEdges, groups: Groups, latest: Array, out: SparseEdges) -> None:
-    """On one thread. `latest` holds the last new edge that led to each group."""
-    for g in claimed(tickets):
-        end = begin = at(out.starts, g)
-        for place in range(at(groups.starts, g), at(groups.starts, g + 1)):
-            i = at(groups.members, place)
-            for edge in range(edges.first_edge(i), edges.first_edge(i + 1)):
-                other, weight = at(groups.labels, edges.far_end(i, edge)), at(edges.weights, edge)
-                if other < 0 or other == g:
-                    continue
-                if at(latest, other) >= begin:
-                    out.weights[at(latest, other)] += weight
-                else:
-                    latest[other], out.targets[end], out.weights[end] = end, other, weight
-                    end += 1
-        out.starts[g + 1] = end
+def _contract_sparse(tickets: Array, edges: SparseEdges, groups: Groups, rooms: Array, out: SparseEdges) -> None:
+    """`out.starts` gets how many edges each group has, one place on."""
+    n = len(out.starts) - 1
+    latest = allocate(np.int64, (n,))  # The last new edge that led to each group.
+    for g in range(n):
+        latest[g] = -1
+    for task in claimed(tickets):
+        end = at(rooms, task)
+        for g in items_of(task, _TASK_ROWS, n):
+            begin = end
+            for place in range(at(groups.starts, g), at(groups.starts, g + 1)):
+                i = at(groups.members, place)
+                for edge in range(edges.first_edge(i), edges.first_edge(i + 1)):
+                    other, weight = at(groups.labels, edges.far_end(i, edge)), at(edges.weights, edge)
+                    if other < 0 or other == g:
+                        continue
+                    if begin <= at(latest, other) < end:
+                        out.weights[at(latest, other)] += weight
+                    else:
+                        latest[other], out.targets[end], out.weights[end] = end, other, weight
+                        end += 1
+            out.starts[g + 1] = end - begin
+
+
+@kernel
+def _close_gaps(tickets: Array, draft: SparseEdges, rooms: Array, out: SparseEdges) -> None:
+    for task in claimed(tickets):
+        first, last = task * _TASK_ROWS, minimum((task + 1) * _TASK_ROWS, len(out.starts) - 1)
+        shift = at(rooms, task) - at(out.starts, first)
+        for edge in range(at(out.starts, first), at(out.starts, last)):
+            out.weights[edge], out.targets[edge] = at(draft.weights, edge + shift), at(draft.targets, edge + shift)
 
 
 @kernel

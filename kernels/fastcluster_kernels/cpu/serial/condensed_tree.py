@@ -6,9 +6,11 @@ import numpy as np
 
 from ...arrays import Array
 from ..compiler import kernel
-from ..simd import at, maximum
+from ..simd import at, maximum, prefetch
 from ..slices import filled
 from .linkage import Merges, size_of
+
+_AHEAD = 12  # The merges whose children are being fetched.
 
 
 class CondensedTree(NamedTuple):
@@ -37,7 +39,7 @@ def condense(merges: Merges, min_size: int) -> CondensedTree:
         np.zeros((4, most)),
     )
     tree = CondensedTree(
-        np.empty(2 * n - 1, np.int32), filled(2 * n - 1, -1, float), parents, births, sizes, stabilities, deaths, peaks
+        filled(2 * n - 1, 0, np.int32), filled(2 * n - 1, -1, float), parents, births, sizes, stabilities, deaths, peaks
     )
     count = _condense(merges, min_size, filled(n - 1, 0, np.int32), tree)
     return CondensedTree(tree.owners[:n], tree.densities[:n], *(column[:count] for column in tree[2:]))
@@ -48,7 +50,7 @@ def _condense(merges: Merges, min_size: int, large_parts: Array, tree: Condensed
     """Here `owners` and `densities` are per node. A density is -1 while the node has not left its cluster."""
     children, heights, n = merges.children, merges.heights, len(merges.heights) + 1
     for merge in range(n - 1):
-        for side in range(2):
+        for side in range(2 if at(merges.sizes, merge) >= min_size else 0):
             child = at(children, 2 * merge + side)
             below = maximum(child - n, 0)  # Rows and merges come in no order, so nothing here branches on them.
             same_event = (child >= n) & (at(heights, below) == at(heights, merge))
@@ -59,7 +61,11 @@ def _condense(merges: Merges, min_size: int, large_parts: Array, tree: Condensed
     for merge in range(n - 2, -1, -1):
         cluster, left_at, density = tree.owners[n + merge], tree.densities[n + merge], 1 / heights[merge]
         for side in range(2):
-            child = at(children, 2 * merge + side)
+            child, later = at(children, 2 * merge + side), at(children, 2 * maximum(merge - _AHEAD, 0) + side)
+            prefetch(tree.owners, later)
+            prefetch(tree.densities, later)
+            prefetch(merges.sizes, maximum(later - n, 0))
+            prefetch(heights, maximum(later - n, 0))
             tree.owners[child], tree.densities[child] = cluster, left_at
             if left_at >= 0:
                 continue
