@@ -164,6 +164,16 @@ def test_the_same_bits_on_any_threads(method, n):
     assert len(trees) == 1
 
 
+@pytest.mark.parametrize("method", ["average", "ward", "median"])
+def test_a_matrix_large_enough_for_threads_to_share_each_merge(method):
+    distances, trees = pdist(sample("uniform", 2600, 6)), set()
+    for n_threads in (1, 3):
+        with config_context(n_threads=n_threads):
+            trees.add((Z := linkage(distances.copy(), method, preserve_input=False)).tobytes())
+    assert len(trees) == 1
+    assert_allclose(Z, hierarchy.linkage(distances, method), rtol=1e-10)
+
+
 @pytest.mark.parametrize("method", ["single", "ward", "centroid"])
 def test_bad_shapes_at_a_size_that_quadratic_time_would_not_finish(method):
     n = 100_000

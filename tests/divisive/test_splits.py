@@ -94,8 +94,9 @@ def test_large_clusters_split_as_small_ones_do(kind, monkeypatch):
     assert_is_diana(DIANA().fit(X).linkage_matrix_, cdist(X, X))
 
 
-def test_threads_do_not_change_the_bits():
-    X, found = sample("duplicates", 4000, 20), []
+@pytest.mark.parametrize(("n", "d"), [(4000, 20), (8000, 2)])  # In the second, threads share each move too.
+def test_threads_do_not_change_the_bits(n, d):
+    X, found = sample("duplicates", n, d), []
     for n_threads in (1, 2, 7):
         with config_context(n_threads=n_threads):
             found.append(DIANA().fit(X).linkage_matrix_.tobytes())

@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 from scipy.linalg import subspace_angles
-from scipy.sparse import csr_array, diags_array, eye_array, kron
+from scipy.sparse import csr_array, diags_array, eye_array, kron, random_array
 from sklearn import cluster
 from sklearn.datasets import make_blobs
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score
 
-from fastcluster_kernels.graphs import Graph
+from fastcluster_kernels.graphs import Graph, Groups
 from fastcluster_nb import SpectralClustering, config_context, spectral_clustering
 from fastcluster_nb.progress import silent
 from fastcluster_nb.spectral import embedding
@@ -132,3 +132,17 @@ def test_the_same_bits_on_any_number_of_threads(affinity, n):
         with config_context(n_threads=n_threads):
             found.add(embedded(naive.weights(matrix) if affinity == "rbf" else matrix, "ncut", 6)[0].tobytes())
     assert len(found) == 1
+
+
+@pytest.mark.parametrize("grouping", ["few", "many", "a permutation"])
+@pytest.mark.parametrize("n_threads", [1, 3])
+def test_contraction_adds_up_the_edges_between_groups(grouping, n_threads):
+    n, rng = 5000, np.random.default_rng(0)
+    weights = (one_way := random_array((n, n), density=0.002, rng=rng)) + one_way.T
+    weights = csr_array(weights - diags_array(weights.diagonal()))
+    labels = {"few": rng.integers(-1, 3, n), "many": rng.integers(-1, 1500, n)}.get(grouping, rng.permutation(n))
+    members = csr_array(labels[:, None] == np.arange(labels.max() + 1), dtype=float)
+    expected = members.T @ weights @ members
+    with config_context(n_threads=n_threads):
+        found = csr_array(tuple(Graph.of(weights).contracted(Groups.of(labels)).edges), expected.shape)
+    assert abs(found - expected + diags_array(expected.diagonal())).max() < 1e-9
