@@ -164,7 +164,7 @@ class MiniBatchKMeans(BaseKMeans):
         self, data: Dataset, stream: Stream, random: np.random.RandomState, batch_size: int, labelled: Partition | None
     ) -> None:
         self._stream, self._random, self._batch_size, self.n_steps_ = (stream, random, batch_size, stream.n_steps)
-        if labelled:
+        if labelled is not None:
             self.cluster_centers_, self.labels_, self.inertia_ = labelled
         else:
             self.cluster_centers_ = stream.centres.astype(data.dtype)

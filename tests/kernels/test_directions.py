@@ -32,3 +32,11 @@ def test_they_hold_nearly_the_variance_of_the_true_ones():
     rows = np.random.default_rng(0).normal(size=(256, 100)) / np.arange(1, 101)
     best = np.square(np.linalg.svd(rows, compute_uv=False)[:12]).sum()
     assert np.square(rows @ principal_directions(rows, 12, 5)).sum() > 0.99 * best
+
+
+def test_a_column_that_dwarfs_the_others_does_not_hide_them():
+    rng = np.random.default_rng(0)
+    small = rng.normal(size=(200, 3)) @ rng.normal(size=(3, 32))
+    basis = principal_directions(np.column_stack([small, 1e10 * rng.integers(-1, 2, 200)]), 12, 3)
+    assert_never_lengthens(basis)
+    assert_allclose(np.linalg.norm(small @ basis[:32], axis=1), np.linalg.norm(small, axis=1), rtol=1e-3)

@@ -2,7 +2,8 @@
 
 A kernel that only calls `share` is written once and used two ways. Where its passes are long, its source runs as
 Python and each goes to the pool. Where they are brief, it runs compiled, makes many in one call, and hands each to a
-*crew* without the GIL. The leader never waits for a member who has not begun.
+*crew* without the GIL. A kernel that also does work of its own always runs compiled. The leader never waits for a
+member who has not begun.
 """
 
 from collections.abc import Callable
@@ -79,7 +80,7 @@ def share(crew: Array, kernel: Callable[..., Any], n_blocks: int, cost: float, *
 
 @inline
 def crew_of_one(crew: Array) -> Array:
-    """From scratch of `ALONE`'s shape: for a kernel that shares its passes, if its caller has just one thread."""
+    """Turn scratch of `ALONE`'s shape into such a copy."""
     crew[1, _FAILED] = 0
     return crew
 

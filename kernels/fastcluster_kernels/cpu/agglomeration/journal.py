@@ -37,8 +37,13 @@ class Journal(NamedTuple):
 
     @inline
     def write_merge(self, i: int, method: int, a: int, b: int, cost: float) -> None:
-        """For threads that write side by side, and leave the tally to their caller."""
         self.pairs[i, 0], self.pairs[i, 1], self.heights[i] = a, b, np.sqrt(cost) if method >= WARD else cost
+
+    def reserve(self, counts: Array) -> Array:
+        """Count runs of entries as made, for threads to write side by side. Returns where each run ends."""
+        ends: Array = self.n_merges + counts.cumsum()
+        self.tally[0] = ends[-1]
+        return ends
 
     def extend(self, a: Array, b: Array, height: float) -> None:
         entries = slice(self.n_merges, self.n_merges + len(a))

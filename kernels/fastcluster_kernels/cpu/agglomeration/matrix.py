@@ -137,7 +137,7 @@ def _join_rows(tickets: Array, matrix: _Matrix, a: int, b: int, n_before: int, n
                 floors[k] = maximum(cost, at(costs, k))
                 if cost < at(costs, k):
                     partners[k], costs[k] = a, cost
-        i += at(alive, i) == a
+        i += at(alive, i) == a  # Row a itself is skipped.
         while i < end:  # One is in a row, and one in a column.
             prefetch(values, at(starts, at(alive, i + _AHEAD)) + b)
             k, i = at(alive, i), i + 1

@@ -58,9 +58,8 @@ def merge_mutual_pairs(clusters: Centroids, shortlists: Shortlists, journal: Jou
     while count > m // 1000:
         before = journal.n_merges
         coincide = any(pool.run(_list_pairs, n_blocks, 6 * m, clusters, unions, pairs))
-        ends = before + pairs.counts.cumsum()
+        ends = journal.reserve(pairs.counts)
         pool.run(_merge_pairs, n_blocks, (ends[-1] - before) * (150 + 4 * d), clusters, unions, pairs, ends, journal)
-        journal.tally[0] = ends[-1]
         if coincide:
             _merge_coincident(clusters, unions, journal)
         count = journal.n_merges - before
@@ -130,8 +129,9 @@ def _look_again(clusters: Centroids, shortlists: Array, unions: _Unions, a: int,
     while True:
         for place in range(shortlists.shape[1]):
             b = find(unions.parents, at(shortlists, (part, place)))
-            if b != a and at(met, b % _REMEMBERED) != a << 32 | b:
-                cost, met[b % _REMEMBERED] = clusters.cost_between(a, b), a << 32 | b
+            pair, slot = a << 32 | b, b % _REMEMBERED
+            if b != a and at(met, slot) != pair:
+                cost, met[slot] = clusters.cost_between(a, b), pair
                 if is_better(a, b, cost, partner, best):
                     partner, best = b, cost
         part = at(unions.nexts, part)

@@ -25,6 +25,7 @@ STRETCH = 512
 TOTAL, TO_SPLINTER, FARTHEST, ROWS, LINES = 0, 1, 2, 3, 3 + CHUNK
 BEGIN, SIZE, REST, N_WANTED = range(4)
 
+_NO_LINE = -1
 _TAKING_IN = 8  # Cycles a member, with the wait for a line that another core wrote.
 _WORN = 2.0**-10  # Totals only ever lose terms. Once they shrink by this much, they are added up afresh.
 
@@ -77,13 +78,14 @@ def advance(crew: Array, party: Party, splits: Splits) -> None:
     begin, size, rest = counts[BEGIN], counts[SIZE], counts[REST]
     members, weight = splits.order[begin:], (size - 1) / maximum(size - rest, 1)
     store(table, (TOTAL, rest), splat(-np.inf, STEP))
-    best, counts[N_WANTED] = _take_in(crew, party, rest, -1, weight), 0
+    best, counts[N_WANTED] = _take_in(crew, party, rest, _NO_LINE, weight), 0
     if party.scale[0] < 0:
         party.scale[0] = best
     while size > 1:
         slack = party.scale[0] * 2.0**-53 * (16 + sqrt(1.0 * size))
         if rest < size and (best <= slack or rest == 1):
-            span, best = _part(table, rest), _take_in(crew, party, rest, -1, 0.0)
+            span = _part(table, rest)
+            best = _take_in(crew, party, rest, _NO_LINE, 0.0)
             splits.begins[begin + rest], splits.ends[begin + rest] = begin, begin + size
             splits.spans[begin + rest], size = span, rest
             if best < party.scale[0] * _WORN:
@@ -112,7 +114,7 @@ def _gains(table: Array, p: int, weight: float) -> Vector:
 
 @inline
 def _take_in(crew: Array, party: Party, rest: int, line: int, weight: float) -> float:
-    """Count a line of distances, unless it is −1, as the splinter group's. Returns the greatest gain."""
+    """Count a line of distances, if any, as the splinter group's. Sets the peaks, and returns the greatest gain."""
     n_stretches, best = (rest + STRETCH - 1) // STRETCH, -np.inf
     share(crew, _find_peaks, n_stretches, _TAKING_IN * rest, party.table, party.peaks, rest, line, weight)
     for stretch in range(n_stretches):
@@ -125,7 +127,7 @@ def _find_peaks(tickets: Array, table: Array, peaks: Array, rest: int, line: int
     for stretch in claimed(tickets):
         best = splat(-np.inf, STEP)
         for p in items_of(stretch, STRETCH, rest, STEP):
-            if line >= 0:
+            if line != _NO_LINE:
                 distances = load(table, (line, p), STEP)
                 store(table, (TO_SPLINTER, p), load(table, (TO_SPLINTER, p), STEP) + distances)
                 store(table, (FARTHEST, p), maximum(distances, load(table, (FARTHEST, p), STEP)))

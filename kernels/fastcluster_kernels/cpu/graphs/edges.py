@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Array
+from ...config import config_context
 from .. import pool
 from ..compiler import inline, kernel
 from ..pool import claimed, items_of
@@ -32,15 +33,15 @@ class SparseEdges(NamedTuple):
         return int(at(self.targets, edge))
 
     def contracted(self, groups: Groups) -> "SparseEdges":
-        """Each task drafts its groups' edges where there is room for all of their members'. Then the gaps close."""
-        n, sizes = groups.n_groups, gathered(np.diff(self.starts), groups.members)
-        rooms = np.append(0, sizes.cumsum())[groups.starts[np.append(np.arange(0, n, _TASK_ROWS), n)]]
-        draft = SparseEdges(np.empty(rooms[-1]), np.empty(rooms[-1], np.int32), np.zeros(n + 1, np.int64))
-        pool.run(_contract_sparse, len(rooms) - 1, 20 * rooms[-1], self, groups, rooms, draft)
-        if (starts := draft.starts.cumsum())[-1] == rooms[-1]:
-            return draft._replace(starts=starts)
-        out = SparseEdges(np.empty(starts[-1]), np.empty(starts[-1], np.int32), starts)
-        pool.run(_close_gaps, len(rooms) - 1, 4 * starts[-1], draft, rooms, out)
+        """Each task writes its groups' edges where there is room for all of their members'. Then the gaps close."""
+        n, edges_before = groups.n_groups, np.append(0, gathered(np.diff(self.starts), groups.members).cumsum())
+        rooms, size = edges_before[groups.starts[:-1:_TASK_ROWS]], edges_before[-1]
+        out = SparseEdges(np.empty(size), np.empty(size, np.int32), np.zeros(n + 1, np.int64))
+        with config_context(n_threads=min(pool.allowed_threads(), 1 + int(size) // (2 * n + 1))):  # Each has scratch.
+            pool.run(_contract_sparse, len(rooms), 20 * size, self, groups, rooms, out)
+        _close_gaps(rooms, out)
+        for values in (out.weights, out.targets):
+            values.resize(out.starts[-1], refcheck=False)
         return out
 
     def product(self, diagonal: Array, x: Array, steps: Array, b: Array, out: Array) -> None:
@@ -110,7 +111,7 @@ def _sparse_product(
 
 @kernel
 def _contract_sparse(tickets: Array, edges: SparseEdges, groups: Groups, rooms: Array, out: SparseEdges) -> None:
-    """`out.starts` gets how many edges each group has, one place on."""
+    """Writes where each group's edges end. The first group of a task begins at its place in `rooms`."""
     n = len(out.starts) - 1
     latest = allocate(np.int64, (n,))  # The last new edge that led to each group.
     for g in range(n):
@@ -130,16 +131,19 @@ def _contract_sparse(tickets: Array, edges: SparseEdges, groups: Groups, rooms: 
                     else:
                         latest[other], out.targets[end], out.weights[end] = end, other, weight
                         end += 1
-            out.starts[g + 1] = end - begin
+            out.starts[g + 1] = end
 
 
 @kernel
-def _close_gaps(tickets: Array, draft: SparseEdges, rooms: Array, out: SparseEdges) -> None:
-    for task in claimed(tickets):
-        first, last = task * _TASK_ROWS, minimum((task + 1) * _TASK_ROWS, len(out.starts) - 1)
-        shift = at(rooms, task) - at(out.starts, first)
-        for edge in range(at(out.starts, first), at(out.starts, last)):
-            out.weights[edge], out.targets[edge] = at(draft.weights, edge + shift), at(draft.targets, edge + shift)
+def _close_gaps(rooms: Array, out: SparseEdges) -> None:
+    weights, targets, starts = out
+    for task in range(len(rooms)):
+        first = end = at(starts, task * _TASK_ROWS)
+        gap = at(rooms, task) - first
+        for g in items_of(task, _TASK_ROWS, len(starts) - 1):
+            starts[g + 1] = end = at(starts, g + 1) - gap
+        for edge in range(first, end if gap else first):
+            weights[edge], targets[edge] = at(weights, edge + gap), at(targets, edge + gap)
 
 
 @kernel

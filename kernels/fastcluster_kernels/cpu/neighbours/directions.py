@@ -28,11 +28,12 @@ def _iterate(rows: Array, heights: Array, n_rounds: int, lines: Array) -> None:
                 heights[c, i] = _product(rows[i], line)
             for i in range(len(rows)):
                 _mix(line, 1.0 if i else 0.0, rows[i], heights[c, i])
-            before = _product(line, line)
-            for earlier in range(2 * c):  # The second time takes out what rounding left.
-                _mix(line, 1.0, lines[earlier % c], -_product(line, lines[earlier % c]))
-            after = _product(line, line)
-            _mix(line, 1 / sqrt(after) if after > 1e-16 * before + 1e-200 else 0.0, line, 0.0)
+            before = after = 0.0
+            for _ in range(3):  # A line that the last of these still shortens is nothing but rounding.
+                for earlier in range(c):
+                    _mix(line, 1.0, lines[earlier], -_product(line, lines[earlier]))
+                before, after = after, _product(line, line)
+            _mix(line, 1 / sqrt(after) if after > before / 2 + 1e-200 else 0.0, line, 0.0)
 
 
 @inline
