@@ -28,7 +28,8 @@ def float_rows(X: Matrix, estimator: Any = None, *, reset: bool = True, sparse: 
     refuse_lazy(X, "X")
     if is_ready := on_device(X):
         X = as_dense(X, "X")
-    is_ready |= type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype in (np.float64, np.float32)
+    is_plain = type(X) is np.ndarray or (sparse and issparse(X) and X.format == "csr")
+    is_ready |= is_plain and X.ndim == 2 and 0 not in X.shape and X.dtype in (np.float64, np.float32)
     options = _FLOAT_ROWS | {"accept_sparse": sparse and "csr"}
     if estimator is None:
         return X if is_ready else check_array(X, **options)

@@ -9,6 +9,7 @@ from .pool import claimed, items_of
 from .queues import STEP, enqueue
 from .rows import read_only
 from .simd import (
+    LANES,
     Vector,
     allocate,
     at,
@@ -27,6 +28,9 @@ from .simd import (
     store,
     where,
 )
+
+SORTED_LANES = LANES // 2
+"""The lists that `sort_lanes` takes together."""
 
 _SAMPLE = 16
 FEW = 256
@@ -110,7 +114,8 @@ def k_least(matrix: Array, k: int) -> tuple[Array, Array]:
         cost = matrix.size * (2 + k)
         pool.run(_k_least_of_few, pool.blocks(len(matrix), 256), cost, read_only(matrix), columns, values)
     else:
-        pool.run(_k_least, len(matrix), matrix.size + 300 * values.size, read_only(matrix), columns, values)
+        cost = matrix.size + 100 * values.size
+        pool.run(_k_least, pool.blocks(len(matrix), SORTED_LANES), cost, read_only(matrix), columns, values)
     return columns, values
 
 
@@ -119,19 +124,25 @@ def _k_least(tickets: Array, matrix: Array, columns: Array, values: Array) -> No
     m, k = matrix.shape[1], values.shape[1]
     room = 2 * k + 3 * STEP
     keys, ids, scratch = allocate(np.float64, (room,)), allocate(np.int64, (room,)), allocate(np.float64, (2 * room,))
-    for i in claimed(tickets):
-        count, worst = 0, np.inf
-        for first in range(0, m, STEP):
-            hits = bits(load_first(matrix, (i, first), STEP, m - first) < worst) if count >= k else -1
-            hits &= ~(-1 << minimum(m - first, STEP))
-            while hits:
-                j, hits = first + lowest_bit(hits), hits & hits - 1
-                keys[count], ids[count], count = at(matrix, (i, j)), j << 32, count + 1
-            if count >= 2 * k + STEP or first + STEP >= m:
-                count, worst = k, keep_least(keys, ids, count, k, scratch)[0]
-        _sort_run(keys, ids, 0, k)
-        for place in range(k):
-            columns[i, place], values[i, place] = at(ids, place) >> 32, at(keys, place)
+    lined_keys, lined_ids = allocate(np.float64, (k, SORTED_LANES)), allocate(np.int64, (k, SORTED_LANES))
+    for block in claimed(tickets):
+        for i in items_of(block, SORTED_LANES, len(matrix)):
+            count, worst = 0, np.inf
+            for first in range(0, m, STEP):
+                hits = bits(load_first(matrix, (i, first), STEP, m - first) < worst) if count >= k else -1
+                hits &= ~(-1 << minimum(m - first, STEP))
+                while hits:
+                    j, hits = first + lowest_bit(hits), hits & hits - 1
+                    keys[count], ids[count], count = at(matrix, (i, j)), j << 32, count + 1
+                if count >= 2 * k + STEP or first + STEP >= m:
+                    count, worst = k, keep_least(keys, ids, count, k, scratch)[0]
+            for place in range(k):
+                lined_keys[place, i % SORTED_LANES], lined_ids[place, i % SORTED_LANES] = keys[place], ids[place] >> 32
+        sort_lanes(lined_keys, lined_ids, k)
+        for i in items_of(block, SORTED_LANES, len(matrix)):
+            for place in range(k):
+                entry = place, i % SORTED_LANES
+                columns[i, place], values[i, place] = lined_ids[entry], lined_keys[entry]
 
 
 @kernel
@@ -225,3 +236,28 @@ def sort_heap(keys: Array, ids: Array, root: int, size: int) -> None:
         key, id = at(keys, place), at(ids, place)
         keys[place], ids[place] = at(keys, root), at(ids, root)
         sift(keys, ids, root, last, 0, key, id)
+
+
+@inline
+def sort_lanes(keys: Array, ids: Array, length: int) -> None:
+    """A list per lane, by Batcher's merge exchange (1968), whose steps are the same whatever a lane holds."""
+    top = 1
+    while 2 * top < length:
+        top *= 2
+    bit = top
+    while bit:
+        stage, phase, distance = top, 0, bit
+        while stage >= bit:
+            i = phase
+            while i < length - distance:
+                a, b = i * SORTED_LANES, (i + distance) * SORTED_LANES
+                key, id = load(keys, a, SORTED_LANES), load(ids, a, SORTED_LANES)
+                other_key, other_id = load(keys, b, SORTED_LANES), load(ids, b, SORTED_LANES)
+                stays = precedes(key, id, other_key, other_id)
+                store(keys, a, minimum(key, other_key))
+                store(keys, b, maximum(key, other_key))
+                store(ids, a, where(stays, id, other_id))
+                store(ids, b, where(stays, other_id, id))
+                i = (i | bit) + 1 & ~bit | phase  # The next place that has this bit as the phase has it.
+            stage, phase, distance = stage // 2, bit, stage - bit
+        bit //= 2

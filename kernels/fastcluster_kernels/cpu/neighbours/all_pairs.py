@@ -79,7 +79,7 @@ def all_pairs_for(points: Points, queries: Points, metric: Metric, k: int) -> Ti
     """The way to k neighbours that beats a search, if one does. With so many wanted, a screen may save nothing."""
     n, d, is_plain = len(points), points.n_features, metric.name in _PLAIN
     if k > MOST_SORTED:
-        return Tiled(points, queries, metric) if is_plain and k * (200 + 4 * d) > _row_cost(points) else None
+        return Tiled(points, queries, metric) if is_plain and k * _neighbour_cost(d) > _row_cost(points) else None
     if is_plain and 4 * k > n and d > 128:
         return Tiled(points, queries, metric)
     return sieve_for(points, queries, metric, k)
@@ -88,11 +88,16 @@ def all_pairs_for(points: Points, queries: Points, metric: Metric, k: int) -> Ti
 def sieve_for(points: Points, queries: Points, metric: Metric, k: int = 0) -> Sieved | None:
     """A search measures each neighbour a few times over, one pair at a time, and first puts its queries in a tree."""
     n, d = len(points), points.n_features
-    search = (400 + 16 * d + k * (200 + 4 * d) * min(d / 8, 1)) * (2 if d > SKETCH else 1)
+    search = (400 + 16 * d + k * _neighbour_cost(d)) * (2 if d > SKETCH else 1)
     # A sieve takes its centres to have directions, and must rank them as the tree would.
     suits = metric.is_euclidean and points.rows.factors.all() and not (k and 8 <= d <= SKETCH)
     pays = len(queries) * (16 + d) > _WORTH_ENCODING and search > n * (1 + d / 16) + k * (60 + 10 * k + d / 2)
     return Sieved(points, queries, metric) if suits and pays else None
+
+
+def _neighbour_cost(d: int) -> float:
+    """In a search. The fewer the features, the fewer points it measures in vain."""
+    return (200 + 4 * d) * min(d / 8, 1)
 
 
 def _row_cost(points: Points) -> float:

@@ -7,14 +7,13 @@ import numpy as np
 from ...arrays import Array
 from ..compiler import inline
 from ..queues import STEP
-from ..selection import keep_least, precedes
-from ..simd import LANES, Vector, at, bits, load, lowest_bit, maximum, minimum, recast, reinterpret, splat, store, where
+from ..selection import SORTED_LANES, keep_least, precedes, sort_lanes
+from ..simd import Vector, at, bits, load, lowest_bit, minimum, recast, reinterpret, splat, store, where
 from .k_nearest import NO_ID, KNearest, useful_lanes
 from .spaces import Packet, Space
 from .walk import FAR, note, set_note
 
 MOST_SORTED = 32
-_GROUP = LANES // 2  # The lanes that are sorted together.
 
 
 def nearest_lists(n: int, k: int, *, kept: int, by_row: bool = False) -> "KNearest | ManyNearest":
@@ -89,48 +88,19 @@ class ManyNearest(NamedTuple):
             packet.rows if self.by_row else packet.positions,
         )
         lined_keys = recast(packet.notes[4 + 4 * self.k :], np.float64)
-        lined_ids = recast(lined_keys[kept * _GROUP :], np.int64)
+        lined_ids = recast(lined_keys[kept * SORTED_LANES :], np.int64)
         for lane in range(count):
             self.trim(packet, lane, self.k)
             self.last[at(queries, lane)] = at(packet.notes, lane)
             if 0 < kept < self.k:
                 self.trim(packet, lane, kept)
-        for first in range(0, count, _GROUP):
-            for lane in range(first, minimum(first + _GROUP, count)):
+        for first in range(0, count, SORTED_LANES):
+            for lane in range(first, minimum(first + SORTED_LANES, count)):
                 for place in range(kept):
-                    source, target = 2 * self.k * lane + place, place * _GROUP + lane - first
+                    source, target = 2 * self.k * lane + place, place * SORTED_LANES + lane - first
                     lined_keys[target], lined_ids[target] = at(keys, source), at(ids, source)
-            _sort_lanes(lined_keys, lined_ids, kept)
-            for lane in range(first, minimum(first + _GROUP, count)):
+            sort_lanes(lined_keys, lined_ids, kept)
+            for lane in range(first, minimum(first + SORTED_LANES, count)):
                 for place in range(kept):
-                    source, query = place * _GROUP + lane - first, at(queries, lane)
+                    source, query = place * SORTED_LANES + lane - first, at(queries, lane)
                     self.keys[query, place], self.ids[query, place] = at(lined_keys, source), at(lined_ids, source)
-
-
-@inline
-def _sort_lanes(keys: Array, ids: Array, length: int) -> None:
-    """Batcher's merge exchange (1968), whose steps are the same whatever a lane holds."""
-    top = 1
-    while 2 * top < length:
-        top *= 2
-    bit = top
-    while bit:
-        stage, phase, distance = top, 0, bit
-        while stage >= bit:
-            i = phase
-            while i < length - distance:
-                a, b = i * _GROUP, (i + distance) * _GROUP
-                key, id, other_key, other_id = (
-                    load(keys, a, _GROUP),
-                    load(ids, a, _GROUP),
-                    load(keys, b, _GROUP),
-                    load(ids, b, _GROUP),
-                )
-                stays = precedes(key, id, other_key, other_id)
-                store(keys, a, minimum(key, other_key))
-                store(keys, b, maximum(key, other_key))
-                store(ids, a, where(stays, id, other_id))
-                store(ids, b, where(stays, other_id, id))
-                i = (i | bit) + 1 & ~bit | phase  # The next place that has this bit as the phase has it.
-            stage, phase, distance = stage // 2, bit, stage - bit
-        bit //= 2
