@@ -24,7 +24,7 @@ class Fit(NamedTuple):
     inertia: float | None = None
 
     @classmethod
-    def of(cls, model: Any) -> "Fit":
+    def of(cls, model: Any) -> Fit:
         return cls(model.cluster_centers_, model.n_iter_, model.labels_, model.inertia_)
 
 

@@ -61,7 +61,7 @@ class Fit(NamedTuple):
     gamma: float
 
     @classmethod
-    def of(cls, model: Any, labels: Indices, cost: float | None) -> "Fit":
+    def of(cls, model: Any, labels: Indices, cost: float | None) -> Fit:
         return cls(model.cluster_centroids_, labels, cost, getattr(model, "gamma_", getattr(model, "gamma", 1)))
 
 

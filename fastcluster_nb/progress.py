@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeAlias
 
-Report: TypeAlias = Callable[[str, int, int], None]
+type Report = Callable[[str, int, int], None]
 """What an algorithm calls as it goes, with (the stage's name, steps done, steps at most)."""
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from numbers import Integral, Real
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
@@ -12,7 +12,7 @@ from fastcluster_kernels.arrays import Array, Matrix
 from fastcluster_kernels.inputs import as_dense, refuse_lazy
 from fastcluster_kernels.placement import on_device
 
-Seed: TypeAlias = int | np.random.RandomState | None
+type Seed = int | np.random.RandomState | None
 
 # Finiteness is left to the engine, which checks it in a pass that it makes anyway.
 _FLOAT_ROWS = {"dtype": [np.float64, np.float32], "order": "C", "ensure_all_finite": False}

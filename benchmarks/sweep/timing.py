@@ -36,7 +36,7 @@ class Timer:
                 seconds = min(seconds, worker.run(Turn.rounds, ROUNDS))
             answer = worker.run(Turn.answer) if tell and seconds < best else None
             worker.run(Turn.forget)
-        except (TimeoutError, EOFError):
+        except TimeoutError, EOFError:
             self.workers.pop(contender.package).close()
             raise
         finally:

@@ -13,7 +13,7 @@ class Subcluster:
     n_samples_: int
     centroid_: Array
     radius: float
-    child_: "Node | None" = field(repr=False)
+    child_: Node | None = field(repr=False)
 
     @property
     def linear_sum_(self) -> Array:
@@ -63,11 +63,11 @@ class Node:
         ]
 
     @property
-    def next_leaf_(self) -> "Node | None":
+    def next_leaf_(self) -> Node | None:
         return self._node(0 if self.number < 0 else self.tree.nodes.next_leaves[self.number])
 
     @property
-    def prev_leaf_(self) -> "Node | None":
+    def prev_leaf_(self) -> Node | None:
         if self.number < 0 or not self.is_leaf:
             return None
         return Node(self.tree, int((self.tree.nodes.next_leaves == self.number).argmax()) if self.number else -1)
@@ -76,5 +76,5 @@ class Node:
         size = 0 if self.number < 0 else self.tree.nodes.sizes[self.number]
         return Entries(*(values[self.tree.nodes.slots[self.number, :size]] for values in self.tree.entries))
 
-    def _node(self, number: int) -> "Node | None":
+    def _node(self, number: int) -> Node | None:
         return Node(self.tree, int(number)) if number >= 0 else None

@@ -101,7 +101,7 @@ def _added(one: Tally, other: Tally) -> Tally:
         keys, places = np.unique(np.append(a.keys, b.keys), return_inverse=True)
         return Pairs(keys, np.bincount(places, np.append(a.counts, b.counts)))
 
-    return one[0] + other[0], list(map(add, one[1], other[1]))
+    return one[0] + other[0], list(map(add, one[1], other[1], strict=True))
 
 
 def _modes(found: Pairs, n_codes: int) -> Array:

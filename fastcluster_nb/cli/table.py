@@ -69,10 +69,10 @@ class Table:
     stretches: list[Stretch] = field(default_factory=list)
     first_row: int = 0  # of a part, in the whole
     _known: dict[tuple[str, int], Any] = field(default_factory=dict, init=False)  # what was converted or counted
-    _head: "Table | None" = field(default=None, init=False)
+    _head: Table | None = field(default=None, init=False)
 
     @property
-    def head(self) -> "Table":
+    def head(self) -> Table:
         """The first part, which settles most questions about a column."""
         if self.stretches and self._head is None:
             self._head = self.stretches[0](session(self.db))
@@ -83,10 +83,10 @@ class Table:
         """Where a part's rows are in the whole."""
         return slice(self.first_row, self.first_row + self.n_rows)
 
-    def part(self, number: int) -> "Table":
+    def part(self, number: int) -> Table:
         return self.stretches[number](session(self.db)) if number else self.head
 
-    def parts(self) -> Iterator["Table"]:
+    def parts(self) -> Iterator[Table]:
         """A table that is held is its own only part."""
         return map(self.part, range(len(self.stretches) or 1))
 

@@ -1,7 +1,5 @@
 """Crowds that no cut can separate are thinned before they travel, to rows that give every row the same label."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 

@@ -81,7 +81,7 @@ class Regions(NamedTuple):
     reach: float
 
     @classmethod
-    def of(cls, sample: Array, reach: float, most: float) -> "Regions":
+    def of(cls, sample: Array, reach: float, most: float) -> Regions:
         """Halve a sample's coordinates until no region holds more than `most`, or the overlap would undo the gain."""
         cuts, loads, pending = {}, {}, [(1, sample)]
         while pending:

@@ -3,8 +3,6 @@
 A region holds all rows within 2 eps of its box, so it can tell by itself which of those within eps are core.
 """
 
-from __future__ import annotations
-
 import operator
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple

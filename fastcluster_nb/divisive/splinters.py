@@ -52,7 +52,7 @@ def _banner(clusters: Division) -> tuple[Array, Array]:
     # Each part is known by where it begins: its first and last row in the line, and its diameter.
     firsts, lasts, diameters = order, order.copy(), [0.0] * n
     following, heights = [0] * n, np.empty(n)
-    for splinter in places.tolist():  # Parts come before the whole.
+    for splinter in map(int, places):  # Parts come before the whole.
         rest = begins[splinter]
         left, right = (rest, splinter) if firsts[rest] < firsts[splinter] else (splinter, rest)
         diameters[rest] = max(spans[splinter], diameters[rest], diameters[splinter])

@@ -154,7 +154,7 @@ def _build(X: Matrix, method: str, metric: Any, connectivity: Matrix, report: Re
 def _takes_one_argument(function: Any) -> bool:
     try:
         inspect.signature(function).bind(None)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return False
     return True
 

@@ -1,7 +1,7 @@
 """What the k-means estimators share: their starts, and all that they do once fitted."""
 
 from collections.abc import Callable
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -33,7 +33,7 @@ from .partition import inertia
 from .restarts import Start
 from .scalable import drawn_seeds
 
-Init: TypeAlias = str | ArrayLike | Callable[..., Matrix]
+type Init = str | ArrayLike | Callable[..., Matrix]
 
 
 class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Portable):  # type: ignore[misc]

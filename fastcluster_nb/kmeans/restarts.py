@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import TypeVar
 
 from fastcluster_kernels.arrays import Array
 from fastcluster_kernels.dispatch import Dataset, Points, in_threads
@@ -12,14 +11,13 @@ from ..progress import Report, silent
 Start = Callable[[Dataset], Array]
 """Gives initial centres among the rows. Its random numbers are drawn already, so any thread may call it."""
 
-Result = TypeVar("Result")
 
 _SMALL = 1 << 22  # Rows × centres × features, with eight more of those for the upkeep of a row.
 _AT_A_TIME = 32
 _CYCLES = 2_000_000  # Of a start, at least.
 
 
-def side_by_side(
+def side_by_side[Result](
     descend: Callable[[Start, Dataset], Result], starts: Iterator[Start], data: Dataset, k: int, report: Report
 ) -> Iterator[Result]:
     """`descend` from each start, in order. A progress bar follows one start at a time."""

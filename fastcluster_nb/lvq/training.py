@@ -46,10 +46,10 @@ class TrainingState(NamedTuple):
     n_steps: int
 
     @classmethod
-    def empty(cls, n_features: int) -> "TrainingState":
+    def empty(cls, n_features: int) -> TrainingState:
         return cls(np.empty((0, n_features)), np.empty(0, np.int64), np.empty(0), 0.0, 0)
 
-    def joined_by(self, prototypes: Array, labels: Array) -> "TrainingState":
+    def joined_by(self, prototypes: Array, labels: Array) -> TrainingState:
         return self._replace(
             prototypes=np.concatenate([self.prototypes, prototypes]),
             labels=np.concatenate([self.labels, labels]),

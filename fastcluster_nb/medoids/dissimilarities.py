@@ -34,7 +34,7 @@ class Dissimilarities:
     def __len__(self) -> int:
         return int(self._X.shape[0])
 
-    def among(self, rows: Array) -> "Dissimilarities":
+    def among(self, rows: Array) -> Dissimilarities:
         if self._measure.is_precomputed:
             return Dissimilarities(self._X[like(self._X, np.ix_(rows, rows))], self._measure)
         return Dissimilarities(take_rows(self._X, rows), self._measure)

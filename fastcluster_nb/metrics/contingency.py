@@ -95,11 +95,11 @@ class _Named(NamedTuple):
     table: Table
 
     @classmethod
-    def of(cls, labels_true: Array, labels_pred: Array) -> "_Named":
+    def of(cls, labels_true: Array, labels_pred: Array) -> _Named:
         (true, rows), (predicted, columns) = map(named, _both(labels_true, labels_pred))
         return cls(true, predicted, _tabulate(LabelCodes(rows, 0, len(true)), LabelCodes(columns, 0, len(predicted))))
 
-    def merged(self, other: "_Named") -> "_Named":
+    def merged(self, other: _Named) -> _Named:
         (true, *rows), (predicted, *columns) = united(self.true, other.true), united(self.predicted, other.predicted)
         ours, theirs = (
             csr_array((table.counts, (down[table.rows], across[table.columns])), (len(true), len(predicted)))

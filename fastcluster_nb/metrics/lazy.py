@@ -43,11 +43,11 @@ class _Census(NamedTuple):
     sizes: Array
 
     @classmethod
-    def of(cls, labels: Array) -> "_Census":
+    def of(cls, labels: Array) -> _Census:
         names, places = named(labels)
         return cls(names, np.bincount(places))
 
-    def merged(self, other: "_Census") -> "_Census":
+    def merged(self, other: _Census) -> _Census:
         names, ours, theirs = united(self.names, other.names)
         sizes = np.zeros(len(names), np.int64)
         sizes[ours] += self.sizes

@@ -20,7 +20,7 @@ class Pairs(NamedTuple):
     both: int
 
     @classmethod
-    def of(cls, labels_true: ArrayLike, labels_pred: ArrayLike) -> "Pairs":
+    def of(cls, labels_true: ArrayLike, labels_pred: ArrayLike) -> Pairs:
         table = table_of(labels_true, labels_pred)
         n, counts = table.n, (table.counts, table.row_sizes, table.column_sizes)
         exact = [sizes.astype(object) for sizes in counts] if n > MOST_FOR_PRODUCTS else counts

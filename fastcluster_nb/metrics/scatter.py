@@ -32,7 +32,7 @@ class Scatter(NamedTuple):
     radii: Array
 
     @classmethod
-    def of(cls, data: Dataset, clusters: Clusters, *, with_radii: bool = False) -> "Scatter":
+    def of(cls, data: Dataset, clusters: Clusters, *, with_radii: bool = False) -> Scatter:
         """Under cosine the means are directions, or zero."""
         (labels, sizes), k, d = clusters, len(clusters.sizes), data.n_features
         if k * d > BLOCK_SIZE:
@@ -86,7 +86,7 @@ def _sums(centres: Array, with_lengths: bool, points: Points, labels: Labels) ->
 
 
 def _added(a: tuple[Any, ...], b: tuple[Any, ...]) -> tuple[Any, ...]:
-    return tuple(map(operator.add, a, b))
+    return tuple(map(operator.add, a, b, strict=True))
 
 
 def _range(rows: Matrix) -> tuple[Array, Array]:

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Iterator
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,7 +28,7 @@ from .reading import read
 from .tables import Table
 from .vocabulary import checked_weights
 
-Data: TypeAlias = Any
+type Data = Any
 """An array, a list of rows, or a pandas or polars data frame. Some methods take one on disk or on Dask too."""
 
 

@@ -1,7 +1,7 @@
 """The `KPrototypes` estimator."""
 
 from numbers import Integral
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,7 +19,7 @@ from .coding import Coding, TableCoding
 from .reading import read
 from .tables import Table
 
-Columns: TypeAlias = int | str | ArrayLike | None
+type Columns = int | str | ArrayLike | None
 
 
 class KPrototypes(BaseModes):

@@ -76,10 +76,10 @@ class PartedRecords:
         found = self.parts.mapped(partial(_at, rows), self.parts.given(starts.tolist()))
         return _of_modes(found.only(owners).reduced(np.maximum))
 
-    def assignment(self, k: int) -> "PartedAssignment":
+    def assignment(self, k: int) -> PartedAssignment:
         return PartedAssignment(self)
 
-    def frontier(self, *, by_density: bool = False) -> "PartedFrontier":
+    def frontier(self, *, by_density: bool = False) -> PartedFrontier:
         return PartedFrontier(self.parts, self._frequencies if by_density else None)
 
     @cached_property
@@ -95,8 +95,8 @@ class _Findings(NamedTuple):
     counts: csr_array
     sizes: Array
 
-    def merged(self, other: "_Findings") -> "_Findings":
-        return _Findings(*map(operator.add, self, other))
+    def merged(self, other: _Findings) -> _Findings:
+        return _Findings(*map(operator.add, self, other, strict=True))
 
 
 class PartedAssignment:

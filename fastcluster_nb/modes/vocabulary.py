@@ -35,10 +35,10 @@ class _Vocabulary(NamedTuple):
     columns: list[dict[Any, Any]]
 
     @classmethod
-    def of(cls, part: _Coded) -> "_Vocabulary":
+    def of(cls, part: _Coded) -> _Vocabulary:
         return cls(part.dtype, [{_key(value): value for value in column} for column in part.values])
 
-    def merged(self, later: "_Vocabulary") -> "_Vocabulary":
+    def merged(self, later: _Vocabulary) -> _Vocabulary:
         columns = [first | second | first for first, second in zip(self.columns, later.columns, strict=True)]
         return _Vocabulary(common_type(self.dtype, later.dtype), columns)
 

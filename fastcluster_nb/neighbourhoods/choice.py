@@ -1,7 +1,7 @@
 """From an estimator's `metric` and data to the fastest way of answering exactly."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -20,7 +20,7 @@ from ..warning import warn
 from .blockwise import distances_to
 from .listed import Blocks, Graph, Listed
 
-MetricName: TypeAlias = str | Callable[..., float]
+type MetricName = str | Callable[..., float]
 Neighbourhoods = Index | Listed
 
 # Kept apart from their owners, whose state a prediction must not change.
@@ -34,7 +34,7 @@ class Measure(NamedTuple):
     options: dict[str, Any]
 
     @classmethod
-    def of(cls, metric: Any, metric_params: Any, p: float | None, X: Matrix) -> "Measure":
+    def of(cls, metric: Any, metric_params: Any, p: float | None, X: Matrix) -> Measure:
         require("metric", metric, isinstance(metric, str) or callable(metric), "a string or a callable")
         require("metric_params", metric_params, isinstance(metric_params, dict | None), "a dict or None")
         options = {name: to_host(value) for name, value in (metric_params or {}).items() if value is not None}

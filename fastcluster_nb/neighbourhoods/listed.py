@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from typing import TypeVar
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -11,9 +10,6 @@ from fastcluster_kernels.arrays import Array, Matrix
 from fastcluster_kernels.density import in_threads, joined, k_least, kth_least, serial, sort_runs
 
 from ..memory import BLOCK_SIZE
-
-Result = TypeVar("Result")
-
 
 _WORTH_KEEPING = 1 << 23  # Distances. Up to here, a call per row would cost more than computing them.
 _MOST_PAIRS = 1 << 22  # That are kept from one question to the next.
@@ -114,7 +110,9 @@ class Blocks(Listed):
     def blocks(self, queries: Array | None = None) -> Iterator[tuple[Array, Array]]:
         return ((some, self._block(some)) for some in self._split(queries, BLOCK_SIZE))
 
-    def _over_blocks(self, work: Callable[[Array, Array], Result], queries: Array | None = None) -> Iterator[Result]:
+    def _over_blocks[Result](
+        self, work: Callable[[Array, Array], Result], queries: Array | None = None
+    ) -> Iterator[Result]:
         """`work` of the queries and distances of each block, in order."""
         parts = self._split(queries, _THREADS_SHARE if self._shared else BLOCK_SIZE)
         step = 64 if self._shared else 1

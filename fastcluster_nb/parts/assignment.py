@@ -1,7 +1,5 @@
 """The assignment step over many parts: each gives its clusters' totals, and those are merged."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 

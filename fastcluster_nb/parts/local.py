@@ -42,7 +42,7 @@ class Local(Parts):
 
     def mapped(self, function: Callable[..., Any], *others: Self) -> Self:
         streams = [parts._stream for parts in (self, *others)]
-        return self._with(lambda numbers: map(function, *(stream(numbers) for stream in streams)))
+        return self._with(lambda numbers: map(function, *(stream(numbers) for stream in streams), strict=True))
 
     def only(self, indices: Iterable[int]) -> Self:
         chosen, stream = [int(index) for index in indices], self._stream

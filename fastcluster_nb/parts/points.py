@@ -13,7 +13,7 @@ from fastcluster_kernels.dispatch import Dataset, Points, check_extremes, extrem
 from fastcluster_kernels.gaussians import Gaussians, Moments
 from fastcluster_kernels.inputs import check_some_weight
 from fastcluster_kernels.metrics import Metric
-from fastcluster_kernels.points import Extremes, Statistic
+from fastcluster_kernels.points import Extremes
 
 from .assignment import PartedAssignment
 from .parts import Parts
@@ -48,7 +48,7 @@ class PartedPoints(Dataset):
         """As `Parts.asked`, with each part as points."""
         return self.parts.asked(partial(on_points, function), owners, questions, *others)
 
-    def fold(
+    def fold[Statistic](
         self, measure: Callable[..., Statistic], merge: Callable[[Statistic, Statistic], Statistic], *per_row: Array
     ) -> Statistic:
         result: Statistic = self.each(measure, *map(self.parts.beside, per_row)).reduced(merge)

@@ -1,7 +1,5 @@
 """The passes of k-means++ over parts on one machine. It draws the rows that it would draw in memory."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable
 from functools import partial, wraps
 from pkgutil import resolve_name
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -14,8 +14,6 @@ from fastcluster_kernels.placement import like
 
 from .parts import Parts
 from .stored import is_stored, stored_parts
-
-Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 def parts_of(X: Any) -> Parts | None:
@@ -29,7 +27,7 @@ def parts_of(X: Any) -> Parts | None:
     return stored_parts(X) if is_stored(X) else None
 
 
-def row_by_row(method: Method) -> Method:
+def row_by_row[Method: Callable[..., Any]](method: Method) -> Method:
     """Let a fitted model's method whose answer for a row depends on that row alone take an X that comes in parts."""
     name = f"{method.__module__}:{method.__qualname__}"  # The model's own attribute may be a subclass's override.
 

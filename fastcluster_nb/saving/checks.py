@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from numbers import Integral, Real
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
 
-Sizes: TypeAlias = dict[str, int]
-Check: TypeAlias = Callable[[Any, Sizes], bool]
-Size: TypeAlias = str | int
+type Sizes = dict[str, int]
+type Check = Callable[[Any, Sizes], bool]
+type Size = str | int
 
 
 def _has_shape(value: Any, shape: tuple[Size, ...], sizes: Sizes) -> bool:

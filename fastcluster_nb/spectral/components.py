@@ -21,7 +21,7 @@ class Components(NamedTuple):
     order: Array
 
     @classmethod
-    def of(cls, graph: Graph, faint: Array) -> "Components":
+    def of(cls, graph: Graph, faint: Array) -> Components:
         """Edges that weigh at most `faint` at both ends do not count."""
         labels, order = graph.components(faint)
         return cls(labels, int(labels.max()) + 1, order)

@@ -70,7 +70,7 @@ class Multigrid:
                 )
 
     @cached_property
-    def _coarser(self) -> tuple[Groups, "Multigrid"]:
+    def _coarser(self) -> tuple[Groups, Multigrid]:
         groups = self.graph.aggregates()
         graph, masses = self.graph.contracted(groups), np.bincount(groups.labels, self.masses)
         return groups, Multigrid(graph, masses, self._allowance)

@@ -1,12 +1,12 @@
 """Names for the array types in signatures."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Labels: TypeAlias = NDArray[np.int32]
-Matrix: TypeAlias = Any
+type Array = NDArray[Any]
+type Floats = NDArray[np.floating[Any]]
+type Labels = NDArray[np.int32]
+type Matrix = Any
 """A 2-D array-like or a SciPy sparse matrix."""

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from numbers import Integral
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
-Backend: TypeAlias = Literal["auto", "cpu", "gpu"]
+type Backend = Literal["auto", "cpu", "gpu"]
 
 _process: dict[str, Any] = {}
 _context: ContextVar[dict[str, Any] | None] = ContextVar("fastcluster_config", default=None)

@@ -8,7 +8,7 @@ from contextlib import contextmanager, nullcontext
 from functools import cache, wraps
 from importlib import import_module
 from types import ModuleType
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -42,12 +42,11 @@ __all__ = [
     "seeding_share",
 ]
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _log = logging.getLogger("fastcluster_kernels")
 
 
-def follows_data(function: Function) -> Function:
+def follows_data[Function: Callable[..., Any]](function: Function) -> Function:
     """Let a function or method run on the backend that its argument X calls for, and put its results where X is.
 
     It sees X as a CuPy array, or as something on the host. If it returns its estimator, the attributes that
@@ -89,7 +88,7 @@ def following(X: Any, job: str) -> Iterator[Any]:
         yield to_host(X) if wanted == "cpu" else to_device(X) if on_device(X) else X
 
 
-def on_cpu(function: Function) -> Function:
+def on_cpu[Function: Callable[..., Any]](function: Function) -> Function:
     """For a function or method that has no GPU side: it takes device arrays by copying them, and returns NumPy."""
 
     @wraps(function)

@@ -25,7 +25,7 @@ class Gaussians(NamedTuple):
     factors: Array
 
     @classmethod
-    def checked(cls, covariance_type: str, weights: Array, means: Array, factors: Array) -> "Gaussians":
+    def checked(cls, covariance_type: str, weights: Array, means: Array, factors: Array) -> Gaussians:
         k, d = means.shape
         factors = as_parameter(factors, "precisions_cholesky", covariance_shape(covariance_type, k, d), copy=False)
         # Any other root has a triangular twin.
@@ -54,9 +54,9 @@ class Moments(NamedTuple):
     seconds: Array
     log_likelihood: float
 
-    def merged(self, other: "Moments") -> "Moments":
+    def merged(self, other: Moments) -> Moments:
         """With those of other rows, about the same anchors."""
-        return Moments._make(map(operator.add, self, other))
+        return Moments._make(map(operator.add, self, other, strict=True))
 
 
 class Posterior(NamedTuple):

@@ -1,7 +1,5 @@
 """The public neighbourhood kernels."""
 
-from __future__ import annotations
-
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, NamedTuple
 

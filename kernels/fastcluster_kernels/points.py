@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
 from operator import add, methodcaller
-from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeVar
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -16,8 +16,6 @@ from .arrays import Array, Labels
 from .draws import sampled_rows
 from .gaussians import Gaussians, Moments, Posterior
 
-Statistic = TypeVar("Statistic")
-
 
 class Extremes(NamedTuple):
     """Of the absolute values: the least that is not zero, and the greatest (NaN if any is)."""
@@ -25,7 +23,7 @@ class Extremes(NamedTuple):
     least: float
     greatest: float
 
-    def merged(self, other: "Extremes") -> "Extremes":
+    def merged(self, other: Extremes) -> Extremes:
         return Extremes(min(self.least, other.least), float(np.maximum(self.greatest, other.greatest)))
 
 
@@ -36,7 +34,7 @@ class Spread(NamedTuple):
     mean: Array
     squares: float
 
-    def merged(self, other: "Spread") -> "Spread":
+    def merged(self, other: Spread) -> Spread:
         """Chan, Golub and LeVeque's update, in which nothing cancels."""
         n, gap = self.n + other.n, other.mean - self.mean
         between = float(np.square(gap).sum()) * (self.n * other.n / n)
@@ -77,10 +75,10 @@ class Totals(Protocol):
     def means(self, previous: Array, *, on_sphere: bool) -> Means:
         """Each cluster's mean, scaled to length 1 if `on_sphere`. One that has none stays at `previous`."""
 
-    def portable(self) -> "Totals":
+    def portable(self) -> Totals:
         """A compact copy on the host, to send to another process."""
 
-    def merged(self, other: Any) -> "Totals":
+    def merged(self, other: Any) -> Totals:
         """With the totals of other rows."""
 
 
@@ -143,17 +141,17 @@ class Dataset(ABC):
         return self._n
 
     @abstractmethod
-    def fold(
+    def fold[Statistic](
         self, measure: Callable[..., Statistic], merge: Callable[[Statistic, Statistic], Statistic], *per_row: Array
     ) -> Statistic:
         """Merge, in row order, `measure(points, *values)` of each part and its stretch of the `per_row` arrays."""
 
     @abstractmethod
-    def per_row(self, function: Callable[["Points"], Array], dtype: DTypeLike) -> Array:
+    def per_row(self, function: Callable[[Points], Array], dtype: DTypeLike) -> Array:
         """Join the value per row, of this type, that a function gives for each part."""
 
     @abstractmethod
-    def take(self, indices: Array, *, weighted: bool = True) -> "Points":
+    def take(self, indices: Array, *, weighted: bool = True) -> Points:
         """Some of the rows, with or without their weights."""
 
     @abstractmethod
@@ -194,12 +192,12 @@ class Points(Dataset):
         super().__init__(shape, extremes, is_weighted=len(weights) > 0)
         self.given_weights = weights
 
-    def fold(
+    def fold[Statistic](
         self, measure: Callable[..., Statistic], merge: Callable[[Statistic, Statistic], Statistic], *per_row: Array
     ) -> Statistic:
         return measure(self, *per_row)
 
-    def per_row(self, function: Callable[["Points"], Array], dtype: DTypeLike) -> Array:
+    def per_row(self, function: Callable[[Points], Array], dtype: DTypeLike) -> Array:
         return function(self)
 
     def sample(self, k: int, random: np.random.RandomState) -> Array:

@@ -165,7 +165,7 @@ def test_a_tree_is_the_same_when_threads_share_its_top():
     for n_threads in (1, 3):
         with config_context(n_threads=n_threads):
             trees.append(index(prepare(X, Metric("euclidean")), Metric("euclidean"))._tree)
-    assert all(map(np.array_equal, *trees))
+    assert all(map(np.array_equal, *trees, strict=True))
     assert np.array_equal(trees[1].columns[:, : len(X)].T, X[trees[1].order])
 
 
@@ -177,7 +177,7 @@ def test_threads_link_a_tree_as_kruskal_does(n_threads):
     rows, order = rng.permutation(n).astype(np.int32), np.argsort(weights, kind="stable")
     with config_context(n_threads=n_threads):
         merges = serial.link_tree(rows, pairs, weights)
-    assert all(map(np.array_equal, merges, link_in_order(n, rows[pairs[order]], weights[order])))
+    assert all(map(np.array_equal, merges, link_in_order(n, rows[pairs[order]], weights[order]), strict=True))
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import inspect
 import re
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, ClassVar, TypeVar, cast
+from typing import Any, ClassVar, cast
 
 from llvmlite import binding, ir
 from numba import njit, types
@@ -23,12 +23,10 @@ from numba.extending import overload
 
 from .cache import KernelCache
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function on its first call from Python, and keep the result on disk.
 
     Other kernels can call it too. Its source form stays at hand as `__wrapped__`.
@@ -45,7 +43,7 @@ def kernel(function: Function) -> Function:
     return cast(Function, call)
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """Let kernels call a function, or a method of a named tuple; its code becomes part of theirs.
 
     Methods of one name are one interface: they take the same parameters in every class. Numba

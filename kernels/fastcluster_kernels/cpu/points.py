@@ -40,7 +40,7 @@ class Points(points.Points):
             self.origin = np.empty(0)
 
     @classmethod
-    def of(cls, matrix: Array | Csr, weights: Array | None, extremes: Extremes, *, spherical: bool) -> "Points":
+    def of(cls, matrix: Array | Csr, weights: Array | None, extremes: Extremes, *, spherical: bool) -> Points:
         rows: Rows
         if isinstance(matrix, Csr):
             rows = SparseRows(read_only(matrix.data), read_only(matrix.indices), read_only(matrix.indptr), np.empty(0))

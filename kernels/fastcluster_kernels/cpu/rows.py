@@ -121,7 +121,7 @@ class DenseRows(NamedTuple):
         return _settled(squared, self.factors, i)
 
     @inline
-    def squared_distance_to_row(self, i: int, others: "DenseRows", c: int) -> float:
+    def squared_distance_to_row(self, i: int, others: DenseRows, c: int) -> float:
         factor = factor_of(others.factors, c)
         squared = _squared_gap(self.values, i, factor_of(self.factors, i), others.values, c, factor)
         return _settled(squared, self.factors, i) if factor else 2.0
@@ -163,7 +163,7 @@ class DenseRows(NamedTuple):
     def square_up(self, centres: Centres, c: int) -> None:
         """Fill in what `squared_distance` needs to know of a centre besides its values."""
 
-    def take(self, indices: Array) -> "DenseRows":
+    def take(self, indices: Array) -> DenseRows:
         return DenseRows(read_only(self.values.take(indices, axis=0)), _take(self.factors, indices))
 
 
@@ -244,7 +244,7 @@ class SparseRows(NamedTuple):
             value, error = add_exactly(value, error, lanes[0, lane])
         centres.squares[c, 0], centres.squares[c, 1] = value, error
 
-    def take(self, indices: Array) -> "SparseRows":
+    def take(self, indices: Array) -> SparseRows:
         starts = np.concatenate(([0], np.cumsum(self.starts[indices + 1] - self.starts[indices])))
         values, columns = np.empty(starts[-1], self.values.dtype), np.empty(starts[-1], self.columns.dtype)
         _copy_entries(self, self.starts[indices], starts, values, columns)

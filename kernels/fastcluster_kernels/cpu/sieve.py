@@ -3,8 +3,6 @@
 Nothing is kept for another pass, and there is no index to build. A tie goes to the lowest centre.
 """
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np

@@ -1,7 +1,7 @@
 """NumPy on every thread, for the plain passes between kernels. It releases the GIL, and needs no compiling."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -10,15 +10,12 @@ from ..arrays import Array
 from ..config import config_context, get_config
 from . import pool
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
 _SLICE = 1 << 16  # Long enough to dwarf the wait for the GIL, and short enough for temporaries to stay in cache.
 _PLAIN = 8  # The cycles that a row takes in most passes. Slices of dearer rows are shorter.
 _WORTH_SLICING = 800_000  # Cycles.
 
 
-def in_threads(work: Callable[[Item], Result], items: Sequence[Item], cost: float) -> list[Result]:
+def in_threads[Item, Result](work: Callable[[Item], Result], items: Sequence[Item], cost: float) -> list[Result]:
     """`work` of each item, on as many threads as the cost of it all deserves. Kernels within it then use just one."""
     if len(items) < 2 or pool.threads_for(cost) == 1:
         return [work(item) for item in items]

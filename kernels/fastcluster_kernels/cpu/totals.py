@@ -5,8 +5,6 @@ cut into stripes by the input's shape alone, and a cluster's sum in a stripe gro
 depend on how clusters and stripes are shared among threads.
 """
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np

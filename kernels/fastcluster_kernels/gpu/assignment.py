@@ -1,7 +1,5 @@
 """The assignment step: a float32 screen, direct float64 distances for the rows in doubt, and the clusters' totals."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import cupy

@@ -1,7 +1,5 @@
 """Joining rows in rounds: DBSCAN's components, and Borůvka's spanning tree. The host waits once a round."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import cupy

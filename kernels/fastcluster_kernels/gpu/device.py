@@ -31,7 +31,7 @@ def source(file: str, seen: set[str] | None = None) -> str:
 class Kernel:
     """A kernel, or an instance of a template. It compiles when it is first launched."""
 
-    every: ClassVar[list["Kernel"]] = []
+    every: ClassVar[list[Kernel]] = []
 
     def __init__(self, file: str, name: str) -> None:
         self.file, self.name = file, name

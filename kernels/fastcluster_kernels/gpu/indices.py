@@ -1,7 +1,5 @@
 """Mean distances to clusters on the device: a thread sums one query's distances to a part of the points."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import cupy

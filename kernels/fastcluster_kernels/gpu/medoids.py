@@ -1,7 +1,5 @@
 """Medoids on the device: a thread scores one candidate against a part of the points."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import cupy

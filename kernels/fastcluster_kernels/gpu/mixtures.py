@@ -1,7 +1,5 @@
 """Passes of a mixture over all rows, by the fused kernel of mixtures.cu."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 import cupy

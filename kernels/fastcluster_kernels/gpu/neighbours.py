@@ -1,7 +1,5 @@
 """A data set indexed for neighbourhood queries: by a kd-tree in few dimensions, else by tiles over all pairs."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING

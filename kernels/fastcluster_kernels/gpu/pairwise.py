@@ -1,7 +1,5 @@
 """All distances between two sets of rows, and the least per row, by direct differences in float64."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import cupy

@@ -24,11 +24,11 @@ class Rows(NamedTuple):
     wide: bool
 
     @classmethod
-    def of(cls, values: Array, factors: Array | None = None) -> "Rows":
+    def of(cls, values: Array, factors: Array | None = None) -> Rows:
         """From a matrix on either side."""
         return cls(cupy.asarray(to_device(values), order="C"), factors, None, *values.shape, values.dtype == np.float64)  # type: ignore[call-arg]
 
-    def listed(self, order: Array) -> "Rows":
+    def listed(self, order: Array) -> Rows:
         """Some of the matrix's rows, with no copy."""
         return self._replace(order=int32s(order), n=len(order))
 

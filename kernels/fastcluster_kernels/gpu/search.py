@@ -26,7 +26,7 @@ class Gauge(NamedTuple):
     p: float = 2.0
 
     @classmethod
-    def of(cls, metric: Metric, d: int) -> "Gauge":
+    def of(cls, metric: Metric, d: int) -> Gauge:
         return cls(Kind[metric.name], d, float(metric.p))
 
 

@@ -1,7 +1,5 @@
 """The passes of k-means++: draw rows by their squared distance, and measure what each would gain as a centre."""
 
-from __future__ import annotations
-
 import math
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """Exact weighted sums of the rows in each cluster, in the fixed point of totals.cu."""
 
-from __future__ import annotations
-
 import math
 from typing import TYPE_CHECKING
 

@@ -23,7 +23,7 @@ class Tree(NamedTuple):
     depth: int
 
     @classmethod
-    def of(cls, rows: Rows) -> "Tree":
+    def of(cls, rows: Rows) -> Tree:
         n, depth = rows.n, ((rows.n - 1) // _LEAF).bit_length()
         order, nodes, coordinates = cupy.arange(n, dtype=np.int32), cupy.empty(n, np.int32), cupy.empty(n)
         for level in range(depth):

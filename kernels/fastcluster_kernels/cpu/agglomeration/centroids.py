@@ -29,12 +29,12 @@ class Centroids(NamedTuple):
     costs: Array
 
     @classmethod
-    def of(cls, X: Array, method: int) -> "Centroids":
+    def of(cls, X: Array, method: int) -> Centroids:
         n, centres = len(X), in_slices(lambda some: np.array(some, np.float64, order="C"), X)
         sizes, names, partners = filled(n, 1, np.float64), counting(n, np.int64), filled(n, UNKNOWN, np.int64)
         return cls(method, centres, np.zeros(X.shape), sizes, names, partners, np.zeros(n))
 
-    def select(self, kept: Array) -> "Centroids":
+    def select(self, kept: Array) -> Centroids:
         """Some of the clusters, in a new order. Partners that are left out become UNKNOWN."""
         places = scattered(counting(len(kept), np.int64), kept, into=filled(len(self.sizes) + 1, UNKNOWN, np.int64))
         centres, rests, sizes, names, partners, costs = (gathered(field, kept) for field in self[1:])

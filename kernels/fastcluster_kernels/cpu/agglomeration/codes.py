@@ -24,7 +24,7 @@ class Quantised(NamedTuple):
     rounding: float
 
     @classmethod
-    def of(cls, rows: Array, origin: Array) -> "Quantised":
+    def of(cls, rows: Array, origin: Array) -> Quantised:
         """With an empty origin there are no codes."""
         d, width = len(origin), pool.blocks(len(origin), _LANES) * _LANES
         reach = np.quantile(np.abs(rows[:: len(rows) // 64 + 1] - origin), 0.999) if d else 0

@@ -19,7 +19,7 @@ class Journal(NamedTuple):
     tally: Array  # Of the merges so far.
 
     @classmethod
-    def of(cls, n: int) -> "Journal":
+    def of(cls, n: int) -> Journal:
         return cls(np.empty((n - 1, 2), np.int32), np.empty(n - 1), np.zeros(1, np.int64))
 
     @property

@@ -37,7 +37,7 @@ class MovingTree(NamedTuple):
     codes: Quantised
 
     @classmethod
-    def of(cls, clusters: Centroids, geometry: Geometry, tree: Tree) -> "MovingTree":
+    def of(cls, clusters: Centroids, geometry: Geometry, tree: Tree) -> MovingTree:
         """`clusters` are in the order of the tree."""
         lightness, counts = clusters.lightness(), tree.nodes[:, END] - tree.nodes[:, BEGIN]
         rows, lightest = DenseRows(read_only(clusters.centres), np.empty(0)), -summarise(tree, -lightness, LEAST)

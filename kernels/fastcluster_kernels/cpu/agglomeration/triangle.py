@@ -21,32 +21,32 @@ class Triangle(NamedTuple):
     starts: Array
 
     @classmethod
-    def of(cls, values: Array, n: int) -> "Triangle":
+    def of(cls, values: Array, n: int) -> Triangle:
         """A view of a C-contiguous float64 matrix, square or condensed."""
         i = np.arange(n)
         return cls(values.reshape(-1), i * n if values.ndim == 2 else i * (2 * n - i - 3) // 2 - 1)
 
     @classmethod
-    def zeros(cls, n: int) -> "Triangle":
+    def zeros(cls, n: int) -> Triangle:
         return cls.of(np.zeros(n * (n - 1) // 2), n)
 
-    def as_read_only(self) -> "Triangle":
+    def as_read_only(self) -> Triangle:
         return Triangle(read_only(self.values), self.starts)
 
-    def duplicate(self) -> "Triangle":
+    def duplicate(self) -> Triangle:
         n = len(self.starts)
         copy = Triangle.of(np.empty(n * (n - 1) // 2), n)
         pool.run(_copy, n, n * n, self.as_read_only(), copy)
         return copy
 
-    def reordered(self, order: Array) -> "Triangle":
+    def reordered(self, order: Array) -> Triangle:
         """A copy whose row i is row `order[i]`."""
         n = len(order)
         copy = Triangle.of(np.empty(n * (n - 1) // 2), n)
         pool.run(_reorder, pool.blocks(n, _LANES), 4 * n * n, self.as_read_only(), order, np.argsort(order), copy)
         return copy
 
-    def gather_block(self, groups: "RowGroups", top: int, left: int, block: Array) -> None:
+    def gather_block(self, groups: RowGroups, top: int, left: int, block: Array) -> None:
         """Take in the distances from the rows from `top` on to those from `left` on."""
         n_groups = groups.labels[top + len(block) - 1] - groups.labels[top] + 1
         pool.run(_gather, n_groups, 2 * block.size, self, groups, top, left, block)

@@ -1,7 +1,5 @@
 """Very many centres in few dimensions: a kd-tree of them beats scoring each."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The nearest centre to each row, once: directly, through a tree of the centres, or through a sieve."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

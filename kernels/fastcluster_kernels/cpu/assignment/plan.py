@@ -1,7 +1,5 @@
 """Plans a nearest-centre search: its screen, its groups of centres and its blocks of rows."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

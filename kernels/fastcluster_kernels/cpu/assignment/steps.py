@@ -1,7 +1,5 @@
 """Lloyd's steps: nearest centres again and again, as the centres move to their means."""
 
-from __future__ import annotations
-
 import math
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 

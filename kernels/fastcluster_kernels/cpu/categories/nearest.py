@@ -43,7 +43,7 @@ class Prototypes(NamedTuple):
     means: Array
 
     @classmethod
-    def joined(cls, some: list["Prototypes"]) -> "Prototypes":
+    def joined(cls, some: list[Prototypes]) -> Prototypes:
         return cls(*map(np.concatenate, zip(*some, strict=True)))
 
 

@@ -31,7 +31,7 @@ class Candidate(NamedTuple):
     score: float
     appeal: float = 0.0
 
-    def merged(self, later: "Candidate") -> "Candidate":
+    def merged(self, later: Candidate) -> Candidate:
         return later if later[1:] > self[1:] else self
 
 
@@ -55,10 +55,10 @@ class Records:
     def sample(self, k: int, random: np.random.RandomState, *, distinct: bool) -> Array:
         return sampled_rows(self.weights, k, random, distinct=distinct)
 
-    def assignment(self, k: int) -> "Assignment":
+    def assignment(self, k: int) -> Assignment:
         return Assignment(self, k)
 
-    def frontier(self, *, by_density: bool = False) -> "Frontier":
+    def frontier(self, *, by_density: bool = False) -> Frontier:
         return Frontier(self, self.density if by_density else np.sign(self.weights))
 
     def at(self, rows: Array) -> Prototypes:

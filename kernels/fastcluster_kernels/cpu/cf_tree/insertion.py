@@ -1,7 +1,5 @@
 """Inserting into the tree, and splitting its nodes (Zhang, Ramakrishnan and Livny, 1996)."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

@@ -26,7 +26,7 @@ class Tree(NamedTuple):
     n_features: int
 
     @classmethod
-    def empty(cls, n_features: int, branching: int) -> "Tree":
+    def empty(cls, n_features: int, branching: int) -> Tree:
         """Its root is a leaf. It has no room yet."""
         d, numbers = pool.blocks(n_features, STEP) * STEP, np.empty(0, np.int64)
         rows, panels = np.empty((0, d)), np.empty((0, pool.blocks(branching + 1, WIDTH), d, WIDTH), np.float32)
@@ -55,7 +55,7 @@ class Tree(NamedTuple):
         parts = (self.nodes, int(n_nodes)), (self.entries, int(n_entries))
         return sum(n * values.itemsize * math.prod(values.shape[1:]) for part, n in parts for values in part)
 
-    def with_room(self, n_nodes: int, n_entries: int) -> "Tree":
+    def with_room(self, n_nodes: int, n_entries: int) -> Tree:
         """A copy. Its spare room takes no memory until it is used."""
         used = self.trimmed()
         nodes = Nodes(*(_lengthened(values, n_nodes) for values in used.nodes))
@@ -63,7 +63,7 @@ class Tree(NamedTuple):
         nodes.next_leaves[len(used.nodes.sizes) :] = NONE
         return self._replace(nodes=nodes, entries=entries, state=np.array(self.state))
 
-    def trimmed(self) -> "Tree":
+    def trimmed(self) -> Tree:
         """A view without the spare room."""
         nodes = Nodes(*(values[: self.state[N_NODES]] for values in self.nodes))
         entries = Entries(*(values[: self.state[N_ENTRIES]] for values in self.entries))

@@ -1,7 +1,5 @@
 """Dividing a data set down to single points: threads share the passes over large clusters, and share out the rest."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 

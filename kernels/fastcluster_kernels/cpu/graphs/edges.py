@@ -32,7 +32,7 @@ class SparseEdges(NamedTuple):
     def far_end(self, vertex: int, edge: int) -> int:
         return int(at(self.targets, edge))
 
-    def contracted(self, groups: Groups) -> "SparseEdges":
+    def contracted(self, groups: Groups) -> SparseEdges:
         """Each task writes its groups' edges where there is room for all of their members'. Then the gaps close."""
         n, edges_before = groups.n_groups, np.append(0, gathered(np.diff(self.starts), groups.members).cumsum())
         rooms, size = edges_before[groups.starts[:-1:_TASK_ROWS]], edges_before[-1]
@@ -61,7 +61,7 @@ class DenseEdges(NamedTuple):
     def far_end(self, vertex: int, edge: int) -> int:
         return edge - vertex * len(self.weights)
 
-    def contracted(self, groups: Groups) -> "DenseEdges":
+    def contracted(self, groups: Groups) -> DenseEdges:
         out = np.zeros((groups.n_groups, groups.n_groups))
         pool.run(_contract_dense, len(out), 2 * self.weights.size, self.weights, groups, out)
         return DenseEdges(out)

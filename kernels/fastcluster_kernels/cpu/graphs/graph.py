@@ -22,7 +22,7 @@ class Graph:
         self.edges = edges
 
     @classmethod
-    def of(cls, matrix: Matrix) -> "Graph":
+    def of(cls, matrix: Matrix) -> Graph:
         """From a C-contiguous array or a CSR matrix, whose weights it shares."""
         if isinstance(matrix, np.ndarray):
             return cls(DenseEdges(matrix))
@@ -55,7 +55,7 @@ class Graph:
         (weights, targets, starts), n = self.edges, len(self)
         return np.bincount(np.arange(0, n * n, n).repeat(np.diff(starts)) + targets, weights, n * n).reshape(n, n)
 
-    def contracted(self, groups: Groups) -> "Graph":
+    def contracted(self, groups: Groups) -> Graph:
         """A vertex for each group. Edges between two groups add up, and all others go."""
         return Graph(self.edges.contracted(groups))
 

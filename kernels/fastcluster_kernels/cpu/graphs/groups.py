@@ -23,7 +23,7 @@ class Groups(NamedTuple):
     starts: Array
 
     @classmethod
-    def of(cls, labels: Array) -> "Groups":
+    def of(cls, labels: Array) -> Groups:
         narrow = labels.astype(np.int32)
         return cls(narrow, *sorted_by_label(narrow, int(narrow.max()) + 1))
 

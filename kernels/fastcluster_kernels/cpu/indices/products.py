@@ -25,7 +25,7 @@ class Products(NamedTuple):
     floor: float
 
     @classmethod
-    def where_they_pay(cls, points: Points, metric: Metric) -> "Products | None":
+    def where_they_pay(cls, points: Points, metric: Metric) -> Products | None:
         """Not if a sample shows that many pairs would be redone, as they are far from the origin."""
         if metric.name != "euclidean" or points.n_features < _FEWEST_FEATURES:
             return None

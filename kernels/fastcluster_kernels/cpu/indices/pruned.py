@@ -35,7 +35,7 @@ class Bounds(NamedTuple):
     variances: Array
 
     @classmethod
-    def of(cls, points: Points, metric: Metric, centroids: ClusterMeans, data: Sorted) -> "Bounds":
+    def of(cls, points: Points, metric: Metric, centroids: ClusterMeans, data: Sorted) -> Bounds:
         centres, variances = centroids
         if metric.name == "haversine":  # The triangle inequality. No arc is longer than its length on the flat map.
             slacks = np.sqrt(variances) + 1e-14

@@ -33,7 +33,7 @@ class Sorted(NamedTuple):
     formula: Formula | Products
 
     @classmethod
-    def of(cls, points: Points, metric: Metric, clusters: Clusters) -> "Sorted":
+    def of(cls, points: Points, metric: Metric, clusters: Clusters) -> Sorted:
         work = np.float32 if float32_will_do(points, points, metric) else np.float64
         order, starts, places = clusters.sorted()
         products = Products.where_they_pay(points, metric) if work == np.float64 else None

@@ -29,7 +29,7 @@ class Lists(NamedTuple):
     keys: Array
     starts: Array
 
-    def transposed(self, n_keys: int) -> "Lists":
+    def transposed(self, n_keys: int) -> Lists:
         """A list per key. Those are in order even if these are not."""
         starts = np.concatenate(([0], np.cumsum(np.bincount(self.keys, minlength=n_keys))))
         found = Lists(np.empty(len(self.keys)), np.empty(len(self.keys), np.int64), starts)

@@ -1,7 +1,5 @@
 """Medoids on the CPU: which source of distances a pass uses, and how threads share it."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

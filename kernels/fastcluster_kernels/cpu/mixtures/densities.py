@@ -44,7 +44,7 @@ class Densities(NamedTuple):
     origin: Array
 
     @classmethod
-    def of(cls, mixture: Gaussians) -> "Densities":
+    def of(cls, mixture: Gaussians) -> Densities:
         (k, d), kind, means = mixture.means.shape, _KINDS[mixture.covariance_type], mixture.means
         padded, scales, panels = np.arange(k + -k % BATCH) % k, np.empty((0, d)), np.empty((0, 0, d, DEPTH))
         if kind in (DIAG, SPHERICAL):
@@ -60,7 +60,7 @@ class Densities(NamedTuple):
         return cls(kind, mixture.log_peaks(), means[padded], scales, panels, origin[None])
 
     @classmethod
-    def none(cls) -> "Densities":
+    def none(cls) -> Densities:
         return cls(FULL, np.empty(0), np.empty((0, 0)), np.empty((0, 0)), np.empty((0, 0, 0, 0)), np.empty((0, 0)))
 
     @property

@@ -32,7 +32,7 @@ class MomentSums(NamedTuple):
     products: Array
 
     @classmethod
-    def blank(cls, anchors: Array, covariance_type: str, n_stripes: int) -> "MomentSums":
+    def blank(cls, anchors: Array, covariance_type: str, n_stripes: int) -> MomentSums:
         k, d = anchors.shape
         padded, n_matrices = np.zeros((k, d + -d % RUN)), {"full": k, "tied": 1}.get(covariance_type, 0)
         padded[:, :d], width = anchors, padded.shape[1]

@@ -1,7 +1,5 @@
 """Passes of a mixture over all rows. Responsibilities exist for one block at a time."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np

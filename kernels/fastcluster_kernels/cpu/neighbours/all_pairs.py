@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,8 +17,6 @@ from ..tile import DEPTH
 from .gauges import gauge_for, to_distances
 from .geometry import SKETCH
 from .many_nearest import MOST_SORTED
-
-Result = TypeVar("Result")
 
 _PLAIN = "euclidean", "sqeuclidean"
 _BLOCK = 1 << 19  # The distances that a thread takes at a time.
@@ -39,7 +37,7 @@ class Tiled(NamedTuple):
     def kth_distances(self, k: int) -> Array:
         return np.concatenate(self._over_blocks(partial(kth_least, k=k)))
 
-    def _over_blocks(self, work: Callable[[Array], Result]) -> list[Result]:
+    def _over_blocks[Result](self, work: Callable[[Array], Result]) -> list[Result]:
         """`work` of each block of distances from some queries to all the points, in order."""
         points, queries, metric = self
         height = max(DEPTH, min(_BLOCK // len(points), 1 + len(queries) // 8))

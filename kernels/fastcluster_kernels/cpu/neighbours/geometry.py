@@ -1,10 +1,8 @@
 """Chooses how a data set is searched, from the data: which coordinates the tree holds, and which screen."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -38,7 +36,6 @@ _FEWEST_IN_SHORTS = 24
 _FEW_LEAVES = 8  # So few could not be pruned enough to pay for good directions.
 _BLOCK = 2 * SCREENED_LEAF
 
-Part = TypeVar("Part")
 
 # What was built over a data set for other queries, for as long as it lives: by name, its recipe and the thing itself.
 _built: WeakKeyDictionary[Points, dict[str, tuple[Any, Any]]] = WeakKeyDictionary()
@@ -116,7 +113,7 @@ class Geometry:
         query_rows, same_rows = _dense(query_points), query_points is points
         return ScreenedSpace(tree, self.gauge, asked, rows, panel, query_rows, screen, same_rows, self._has_zeros)
 
-    def _once(self, name: str, recipe: Any, make: Callable[[], Part]) -> Part:
+    def _once[Part](self, name: str, recipe: Any, make: Callable[[], Part]) -> Part:
         kept = self._built.get(name)
         if kept is None or kept[0] != recipe:
             kept = self._built[name] = recipe, make()

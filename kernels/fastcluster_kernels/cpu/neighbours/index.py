@@ -1,9 +1,7 @@
 """A data set indexed for neighbourhood queries. Arguments and results go by row; positions stay inside."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -29,12 +27,10 @@ from .walk import NO_TAGS, walk
 from .windows import Reached, Vote, WindowMean, keep_apart, sum_nodes
 from .within import Collect, CountPairs, LeastLabel, Weigh, both_ways, copy_lists
 
-Result = TypeVar("Result")
-
 _MIRRORING_PAYS = 12  # Above so many features, measuring a pair again costs more than copying it.
 
 
-class _OnDemand(Generic[Result]):
+class _OnDemand[Result]:
     """As `cached_property`, whose lock in Python 3.11 would let only one thread at a time build a tree."""
 
     def __init__(self, make: Callable[[Any], Result]) -> None:

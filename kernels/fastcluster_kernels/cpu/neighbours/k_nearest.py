@@ -97,7 +97,7 @@ class KNearest(NamedTuple):
     last: Array
 
     @classmethod
-    def of(cls, n: int, k: int, *, kept: int, by_row: bool = False) -> "KNearest":
+    def of(cls, n: int, k: int, *, kept: int, by_row: bool = False) -> KNearest:
         return cls(int(k), ByRank(FAR), by_row, np.empty((n, kept)), np.empty((n, kept), np.int64), np.empty(n))
 
     @inline

@@ -16,7 +16,7 @@ from .walk import FAR, note, set_note
 MOST_SORTED = 32
 
 
-def nearest_lists(n: int, k: int, *, kept: int, by_row: bool = False) -> "KNearest | ManyNearest":
+def nearest_lists(n: int, k: int, *, kept: int, by_row: bool = False) -> KNearest | ManyNearest:
     """The visitor that finds the k nearest of n queries sooner."""
     lists = KNearest.of(n, k, kept=kept, by_row=by_row)
     return lists if k <= MOST_SORTED else ManyNearest(lists.k, *lists[2:])

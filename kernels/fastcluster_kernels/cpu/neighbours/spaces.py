@@ -96,10 +96,10 @@ class DirectSpace(NamedTuple):
     def pair_cost(self) -> float:
         return (2 + len(self.tree.columns)) * (10 if isinstance(self.gauge, Powers | Steep) else 0.25)
 
-    def without_ranks(self) -> "DirectSpace":
+    def without_ranks(self) -> DirectSpace:
         return self
 
-    def for_nearest(self, k: int) -> "DirectSpace":
+    def for_nearest(self, k: int) -> DirectSpace:
         return self
 
     @inline
@@ -196,11 +196,11 @@ class ScreenedSpace(NamedTuple):
     def pair_cost(self) -> float:
         return self.screen.costs[1]
 
-    def without_ranks(self) -> "ScreenedSpace":
+    def without_ranks(self) -> ScreenedSpace:
         """For visitors that ask only what is within the limit. Pairs that the screen vouches for then rank as 0."""
         return self._replace(needs_ranks=self.has_zeros)
 
-    def for_nearest(self, k: int) -> "ScreenedSpace":
+    def for_nearest(self, k: int) -> ScreenedSpace:
         """For visitors that keep the k nearest of all points. A first leaf then sets its own limit."""
         return self._replace(n_nearest=0 if self.has_zeros or k > _MOST_NEAREST else int(k))
 

@@ -17,7 +17,7 @@ class Compressed(NamedTuple):
     starts: Array
 
     @classmethod
-    def of(cls, matrix: Any) -> "Compressed":
+    def of(cls, matrix: Any) -> Compressed:
         return cls(matrix.data, matrix.indices.astype(np.int64), matrix.indptr.astype(np.int64))
 
 

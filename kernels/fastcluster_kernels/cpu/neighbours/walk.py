@@ -9,7 +9,7 @@ A visitor is a named tuple with these methods. Lanes are passed as bits, and it 
 - `end(space, packet, count)` writes the results of the first `count` lanes.
 """
 
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -43,8 +43,6 @@ from ..tile import WIDTH
 from .spaces import SCREENED_LEAF, Packet, Space, Tags
 from .tree import ABSENT, AXIS, BEGIN, END, RIGHT, UNTAGGED
 
-Class = TypeVar("Class", bound=type)
-
 NO_TAGS = Tags(np.empty(0, np.int32), np.empty(0, np.int32))
 FAR = np.finfo(np.float64).max
 """The limit of a query that has none. Infinite ranks mark points to skip, so they lie beyond it."""
@@ -74,7 +72,7 @@ class _Plain:
         pass
 
 
-def visitor(cls: Class) -> Class:
+def visitor[Class: type](cls: Class) -> Class:
     """Give a named tuple the plain methods that it lacks, since it cannot inherit them."""
     for name in ("note_lines", "begin", "wanted", "end"):
         if not hasattr(cls, name):

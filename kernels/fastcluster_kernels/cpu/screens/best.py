@@ -23,7 +23,7 @@ class Best(NamedTuple):
     slot: Vector
 
     @inline
-    def merged(self, later: "Best") -> "Best":
+    def merged(self, later: Best) -> Best:
         runner_up = minimum(minimum(self.runner_up, later.runner_up), maximum(self.score, later.score))
         return Best(minimum(self.score, later.score), runner_up, where(later.score < self.score, later.slot, self.slot))
 

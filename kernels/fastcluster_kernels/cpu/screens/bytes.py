@@ -83,7 +83,7 @@ class ByteScreen(NamedTuple):
     gamma: float
 
     @classmethod
-    def of(cls, rows: DenseRows, origin: Array, scale: float) -> "ByteScreen":
+    def of(cls, rows: DenseRows, origin: Array, scale: float) -> ByteScreen:
         """Encode the rows: a working copy of one byte a coordinate."""
         n, d = rows.values.shape
         shift, words = padded(origin * -scale, _STEP, np.float64), pool.blocks(d, 4)

@@ -44,7 +44,7 @@ class FloatScreen(NamedTuple):
     gamma: float
 
     @classmethod
-    def of(cls, rows: DenseRows, origin: Array, scale: float) -> "FloatScreen":
+    def of(cls, rows: DenseRows, origin: Array, scale: float) -> FloatScreen:
         # A cosine factor rounds in float32, which is a small error only next to the uncentred row.
         centred = not (len(rows.factors) and rows.values.dtype == np.float32)
         shift = padded(origin * (-scale * centred), LANES, rows.values.dtype)

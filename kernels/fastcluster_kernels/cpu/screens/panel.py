@@ -46,7 +46,7 @@ class Panel(NamedTuple):
     offsets: Array
 
     @classmethod
-    def blank(cls, k: int, stride: int, words: int, dtype: DTypeLike, spans: int = 0) -> "Panel":
+    def blank(cls, k: int, stride: int, words: int, dtype: DTypeLike, spans: int = 0) -> Panel:
         runs = -(-k // stride)
         terms, offsets = (np.zeros((runs * stride, N_TERMS), np.float32), np.zeros((runs * stride, spans), np.int32))
         return cls(np.zeros((runs, words, stride), dtype), terms, offsets)

@@ -47,7 +47,7 @@ class RowwiseScreen(NamedTuple):
     underflow: float
 
     @classmethod
-    def of(cls, rows: DenseRows, scale: float) -> "RowwiseScreen":
+    def of(cls, rows: DenseRows, scale: float) -> RowwiseScreen:
         d, narrow = rows.values.shape[1], rows.values.dtype == np.float32
         underflow = 2.0**-50 + narrow * math.sqrt(d) * 2.0**-62 * scale
         return cls(rows, scale, rounding_bound(narrow * d * 4 // VECTOR_BYTES), underflow)

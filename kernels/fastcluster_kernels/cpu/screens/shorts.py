@@ -55,13 +55,13 @@ class ShortScreen(NamedTuple):
     scale: float
 
     @classmethod
-    def of(cls, floats: FloatScreen) -> "ShortScreen":
+    def of(cls, floats: FloatScreen) -> ShortScreen:
         tilt = 1.02 * np.sqrt(floats.words) / (2 * _NORM)  # Dividing by the step errs by a hundredth of the rounding.
         coarser = floats._replace(gamma=float(floats.gamma + tilt * (2 + tilt)))
         words = pool.blocks(floats.words, 2)
         return cls(coarser, np.empty((0, words), np.int32), np.empty(0, np.float32), words, floats.scale)
 
-    def with_copy(self) -> "ShortScreen":
+    def with_copy(self) -> ShortScreen:
         """The same screen for many passes: it rounds the rows once, and then reads half as much or less."""
         n = len(self.floats.rows.values)
         room = np.empty(n * self.words + _LINE, np.int32)

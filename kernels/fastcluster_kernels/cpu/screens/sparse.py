@@ -25,7 +25,7 @@ class SparseScreen(NamedTuple):
     gamma: float
 
     @classmethod
-    def of(cls, rows: SparseRows, n_features: int, scale: float) -> "SparseScreen":
+    def of(cls, rows: SparseRows, n_features: int, scale: float) -> SparseScreen:
         return cls(rows, n_features, scale, rounding_bound(np.diff(rows.starts).max()))
 
     @property

@@ -1,7 +1,5 @@
 """One block's share in k-means++ on many blocks."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

@@ -1,7 +1,5 @@
 """k-means++ on rows that are all at hand."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 import numpy as np

@@ -29,7 +29,7 @@ class Codebook(NamedTuple):
     reach: float  # The squared distance beyond which a row pushes a prototype no further.
 
     @classmethod
-    def of(cls, prototypes: Array, labels: Array, reach: float) -> "Codebook":
+    def of(cls, prototypes: Array, labels: Array, reach: float) -> Codebook:
         k, d = prototypes.shape
         n_slots = pool.blocks(k, WIDTH) * WIDTH
         panels, slot_labels = aligned_zeros((n_slots // WIDTH, d, WIDTH)), np.full(n_slots, -1, np.int64)

@@ -44,7 +44,7 @@ class _Sets(NamedTuple):
     merges: Merges
 
     @classmethod
-    def of(cls, nodes: Array, heights: Array) -> "_Sets":
+    def of(cls, nodes: Array, heights: Array) -> _Sets:
         n = len(nodes)
         tops = filled(2 * n, 1, np.uint32).reshape(n, 2)
         each_slice(np.copyto, tops[:, 0], nodes.view(np.uint32))

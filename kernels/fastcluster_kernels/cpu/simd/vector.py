@@ -1,14 +1,14 @@
 """An LLVM vector as a Numba type. LLVM splits one that is wider than a register into several."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-Vector: TypeAlias = Any
+type Vector = Any
 """A vector in a kernel's annotations. It exists only in compiled code."""
 
 
