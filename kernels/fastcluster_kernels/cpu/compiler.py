@@ -31,7 +31,7 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
 
     Other kernels can call it too. Its source form stays at hand as `__wrapped__`.
     """
-    dispatcher = njit(nogil=True, pipeline_class=_KernelCompiler, **_OPTIONS)(function)
+    dispatcher = njit(nogil=True, pipeline_class=_KernelCompiler, **_OPTIONS)(_unannotated(function))
     dispatcher._cache = KernelCache(f"{function.__module__.rpartition('.')[2]}.{function.__name__}")
 
     @wraps(function)
@@ -50,12 +50,18 @@ def inline[Function: Callable[..., Any]](function: Function) -> Function:
     cannot call methods of a tuple that has no fields.
     """
     name = function.__name__
-    if "self" not in inspect.signature(function).parameters:
+    if "self" not in inspect.signature(_unannotated(function)).parameters:
         compile_as(function, function)
     else:
         if name not in _methods:
             _declare_method(function)
         _methods.setdefault(name, set()).add(function)
+    return function
+
+
+def _unannotated[Function: Callable[..., Any]](function: Function) -> Function:
+    """Numba has no use for annotations but evaluates them, and they may name what is not defined yet."""
+    function.__annotations__ = {}
     return function
 
 
