@@ -10,7 +10,8 @@ ROOT = Path(__file__).parent.parent
 
 
 def start(code, *, path=(), **environment):
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, [*path, ROOT, ROOT / "kernels"]))} | environment
+    folders = [*path, ROOT, ROOT / "kernels", *filter(None, [os.getenv("PYTHONPATH")])]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, folders))} | environment
     command = [sys.executable, "-c", dedent(code)]
     return subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
 

@@ -10,7 +10,6 @@ from sklearn.base import clone
 from fastcluster_kernels import config_context
 from fastcluster_nb import GaussianMixture, KMeans
 from fastcluster_nb.parts import stored
-from tests.parts.containers import memmap
 from tests.samples import sample
 
 X = sample("blobs", 150, 3)
@@ -41,7 +40,8 @@ def test_chunks_on_the_device_are_worked_on_there(model, cupy, caplog):
 @pytest.mark.parametrize("model", MODELS, ids=["given", "seeded", "mixture"])
 def test_an_array_on_disk_goes_to_the_device_a_part_at_a_time(model, cupy, tmp_path, monkeypatch):
     monkeypatch.setattr(stored, "PART_BYTES", (1500, 1500))
-    expected = clone(model).fit(on_disk := memmap(X, tmp_path))
+    np.save(tmp_path / "X.npy", X)
+    expected = clone(model).fit(on_disk := np.load(tmp_path / "X.npy", mmap_mode="r"))
     with config_context(backend="gpu"):
         found = clone(model).fit(on_disk)
     assert_array_equal(found.labels_, expected.labels_, strict=True)
