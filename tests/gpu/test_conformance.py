@@ -34,6 +34,28 @@ def test_distances(metric, n, m, d):
     assert_allclose(distances, D.min(axis=1), rtol=1e-12)
 
 
+@both_types
+@pytest.mark.parametrize(("d", "scale"), [(3, 1), (16, 1e-25), (35, 1e17)])
+def test_near_ties_that_no_screen_can_tell_apart(d, scale, dtype):
+    rng = np.random.default_rng(d)
+    centres = np.repeat(rng.normal(size=(35, d)), 2, axis=0) * (1 + rng.normal(0, 3e-7, (70, d)))
+    X, centres = (scale * rng.normal(size=(140, d))).astype(dtype), (scale * rng.permutation(centres)).astype(dtype)
+    order = np.argsort(naive.distances(X, centres, "euclidean"), axis=1, kind="stable")
+    assert_array_equal(assign(X, centres).labels, order[:, 0])
+    assert_array_equal(knn(centres, 3, X).indices, order[:, :3])
+
+
+def test_queries_far_beyond_the_points():
+    X, queries = sample("uniform", 70, 9, np.float32), sample("uniform", 6, 9) * 10.0 ** np.arange(0, 60, 10)[:, None]
+    assert_allclose(knn(X, 2, queries).distances, np.sort(naive.distances(queries, X, "euclidean"))[:, :2], rtol=1e-12)
+
+
+@pytest.mark.parametrize("apart", [0, 30, 1e6])
+def test_a_large_matrix_keeps_the_digits_of_close_pairs(apart):
+    X = sample("duplicates", 131, 10) + apart * (np.arange(131) % 3)[:, None]
+    assert_allclose(pairwise_distances(X), naive.distances(X, X, "euclidean"), rtol=1e-12)
+
+
 def test_zero_rows_and_subnormal_numbers():
     X = sample("lattice", 200, 2) - 1
     D = naive.distances(X, X, "cosine")
@@ -77,6 +99,11 @@ def test_seeding():
     options = {"sample_weight": weights, "random_state": 0}
     assert_array_equal(kmeans_plusplus(X, 37, **options)[1], cluster.kmeans_plusplus(X, 37, **options)[1])
     assert set(kmeans_plusplus(col(0, 0, 4, 9), 3, sample_weight=[1, 1, 1, 0], random_state=0)[0].flat) == {0, 4}
+
+
+def test_seeding_among_many_rows_and_trials():
+    X, options = sample("blobs", 4201, 2), {"n_local_trials": 9, "random_state": 0}
+    assert_array_equal(kmeans_plusplus(X, 4, **options)[1], cluster.kmeans_plusplus(X, 4, **options)[1])
 
 
 @every_metric
@@ -153,7 +180,7 @@ def test_pam_on_a_matrix_that_is_not_symmetric():
 
 @both_types
 @pytest.mark.parametrize("kind", ["full", "tied", "diag", "spherical"])
-@pytest.mark.parametrize(("n", "d", "k"), [(301, 1, 2), (301, 4, 35), (150, 11, 3)])
+@pytest.mark.parametrize(("n", "d", "k"), [(301, 1, 2), (301, 4, 35), (150, 19, 3)])
 def test_em(kind, n, d, k, dtype):
     X = sample("far", n, d, dtype)
     options = {"covariance_type": kind, "reg_covar": 0.01, "tol": 0, "random_state": 0}

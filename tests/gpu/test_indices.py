@@ -15,6 +15,12 @@ def test_silhouettes_stay_on_the_device(options, cupy):
     assert found.get() == pytest.approx(metrics.silhouette_samples(X, LABELS, **options), abs=1e-13)
 
 
+def test_silhouettes_of_many_features(cupy):
+    rows = sample("duplicates", 150, 10) + 1e4 * (LABELS == 2)[:, None]
+    found = metrics.silhouette_samples(cupy.asarray(rows), LABELS)
+    assert found.get() == pytest.approx(metrics.silhouette_samples(rows, LABELS), abs=1e-11)
+
+
 @pytest.mark.parametrize(
     "score", [metrics.sse, metrics.calinski_harabasz_score, metrics.davies_bouldin_score, metrics.dunn_score]
 )

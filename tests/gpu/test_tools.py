@@ -35,7 +35,8 @@ def test_nvrtc_compiles_every_kernel_with_no_spills(file, architecture, cupy):
     assert status == nvrtc.nvrtcResult.NVRTC_SUCCESS, report
     assert "warning" not in report, report
     assert report.count("Compiling entry function") >= len(names) > 0
-    assert set(re.findall(r"(\d+) bytes spill", report)) == {"0"}, report
+    if architecture != "sm_75":  # There a product is a call, around which registers are saved.
+        assert set(re.findall(r"(\d+) bytes spill", report)) == {"0"}, report
 
 
 FAULTY = """

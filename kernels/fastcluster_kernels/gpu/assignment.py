@@ -18,10 +18,6 @@ if TYPE_CHECKING:
 _label_among_few, _label_among_many = (Kernel("screen.cu", f"label_rows<{tiles}>") for tiles in (2, 8))
 
 
-def frame_for(points: Points, centres: Array) -> Frame:
-    return Frame.of(points.origin, max(points.extremes.greatest, np.abs(centres).max()))
-
-
 class Labeller:
     """Centres on the device, ready to label blocks of rows. Nothing here waits for the device."""
 
@@ -41,7 +37,7 @@ class Assignment:
 
     def __init__(self, points: Points, centres: Array) -> None:
         self._points, self.totals, self._has_started = points, points.totals(len(centres)), False
-        self._frame = frame_for(points, centres)
+        self._frame = Frame.of(points, centres)
         self.labels: Labels = cupy.empty(len(points), np.int32)
 
     def advance(self, centres: Array, *, at_most: int = 1, tolerance: float = 0.0) -> Steps:

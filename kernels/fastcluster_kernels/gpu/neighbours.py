@@ -44,8 +44,7 @@ class Index:
             if queries is None:  # Neighbouring threads then take much the same path.
                 self._asked = self._rows.listed(self.space.order)
         elif self.gauge.kind <= Kind.cosine:
-            frame = Frame.of(points.origin, points.extremes.greatest)
-            self.space = Screened(self._rows, queries is None, Screen.of(self._rows, frame))
+            self.space = Screened(self._rows, queries is None, Screen.of(self._rows, Frame.of(points)))
 
     def __len__(self) -> int:
         return self._rows.n

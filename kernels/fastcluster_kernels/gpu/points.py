@@ -15,9 +15,10 @@ from ..gaussians import Gaussians, Moments, Posterior
 from ..placement import on_device, take_rows, to_device
 from ..points import Extremes, Spread
 from . import mixtures
-from .assignment import Assignment, Labeller, frame_for
+from .assignment import Assignment, Labeller
 from .device import Kernel, free_bytes
 from .rows import Rows, cut, int32s, inverse_lengths
+from .screen import Frame
 from .seeding import Seeding
 from .totals import Totals
 
@@ -88,7 +89,7 @@ class Points(points.Points):
 
     def nearest(self, centres: Array) -> Labels:
         labels: Labels = cupy.empty(self._n, np.int32)
-        labeller = Labeller(centres, frame_for(self, centres))
+        labeller = Labeller(centres, Frame.of(self, centres))
         for span, rows in self.blocks():
             labeller.label(rows, labels[span])
         return labels

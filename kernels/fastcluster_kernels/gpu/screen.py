@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..cpu.screens import scale_for
+from ..points import Points
 from .device import Kernel, padded
 from .rows import Rows
 
@@ -24,11 +25,12 @@ class Frame(NamedTuple):
     gamma: float
 
     @classmethod
-    def of(cls, origin: Array, magnitude: float) -> Frame:
-        """For points up to this size. The error grows with their distance from the origin."""
-        scale, shifts = scale_for(magnitude, np.float64), None
+    def of(cls, points: Points, centres: Array | None = None) -> Frame:
+        """For some rows, and centres that may lie farther out."""
+        magnitude = max(points.extremes.greatest, 0 if centres is None else np.abs(centres).max())
+        origin, scale, shifts = points.origin, scale_for(magnitude, np.float64), None
         # At more extreme scales, float32 could flush a coordinate to zero or overflow before it is scaled.
-        if 2.0**-90 < scale < 2.0**50:
+        if points.dtype == np.float32 and 2.0**-90 < scale < 2.0**50:
             origin = origin.astype(np.float32).astype(np.float64)
             shifts = cupy.asarray(padded(-origin * scale, _TERMS).astype(np.float32))
         return cls(cupy.asarray(origin), shifts, scale, _error_bound(len(origin)))
