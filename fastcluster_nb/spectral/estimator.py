@@ -183,7 +183,7 @@ class SpectralClustering(ClusterMixin, Portable):  # type: ignore[misc]
         # An edge that is lost in rounding beside the masses at its ends moves no eigenvalue from 0.
         components = Components.of(graph, masses * (np.finfo(np.float64).eps if is_spectral else 0))
         if components.number > k or (components.number == k and graph.is_sparse):
-            found = f"The graph is not fully connected: it has {components.number} components, for {k} clusters."
+            found = f"Graph is not fully connected: it has {components.number} components, for {k} clusters."
             warn(f"{found} Each cluster is made of whole components.")
         if components.number >= k:
             return components.labels if components.number == k else joined(components, graph, X, k)

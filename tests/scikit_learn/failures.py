@@ -35,7 +35,7 @@ FAILURES = {
     rf"test_hdbscan_algorithms\[({_NO_KD_TREE})-kd_tree]": DocumentedDifference(NO_ERROR, HINTS),
     r"test_hdbscan_algorithms\[haversine-ball_tree]": DocumentedDifference("radians", "Haversine takes any numbers"),
     "test_hdbscan_cosine_metric_invalid_algorithm": DocumentedDifference(NO_ERROR, HINTS),
-    "test_hdbscan_default_copy_warning": DocumentedDifference(NO_WARNING, HINTS),
+    r"test_hdbscan_precomputed_copy\[\w+-False]": DocumentedDifference("assert not True", "never written to"),
     "test_hdbscan_precomputed_non_brute": DocumentedDifference("must be square", HINTS),
     "test_hdbscan_sparse": DocumentedDifference(NO_ERROR, HINTS),
     "test_hdbscan_tree_invalid_metric": DocumentedDifference("takes 1 positional argument", HINTS),
@@ -46,6 +46,9 @@ FAILURES = {
     "test_n_init_auto": PrivateDetail("_n_init"),
     "test_minibatch_kmeans_init_size": PrivateDetail("_init_size"),
     "test_sample_weight_(init|zero)": PrivateDetail("_init_centroids"),
+    "test_kmeans_tol_scaled_by_mean_feature_variance": PrivateDetail("_tol"),
+    "test_kmeans_blas_limited_in_openmp_loop": PrivateDetail("assert []"),  # It spies on `_kmeans`.
+    "test_kmeans_plusplus_sparse_int64_indices": DocumentedDifference(NO_ERROR, "64-bit sparse indices"),
     "test_warning_elkan_1_cluster": DocumentedDifference(NO_WARNING, HINTS),
     "test_kmeans_verbose": DocumentedDifference("Initialization complete", VERBOSE),
     "test_minibatch_declared_convergence": DocumentedDifference("Converged", VERBOSE),

@@ -18,7 +18,7 @@ from fastcluster_nb.spectral.mincut import minimum_cut
 from tests.samples import sample
 from tests.spectral import naive
 
-pytestmark = pytest.mark.filterwarnings("error", "ignore:The graph is not fully connected")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:Graph is not fully connected")
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from fastcluster_nb.spectral.components import Components
 from fastcluster_nb.spectral.labelling import by_kmeans
 from tests.spectral.naive import same_partition
 
-pytestmark = pytest.mark.filterwarnings("error", "ignore:The graph is not fully connected")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:Graph is not fully connected")
 
 CUTS = ["ncut", "ratiocut", "mincut"]
 LABELLINGS = ["kmeans", "discretize", "cluster_qr"]

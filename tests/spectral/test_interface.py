@@ -16,7 +16,7 @@ from fastcluster_nb.spectral import estimator
 from tests.samples import sample
 from tests.spectral import naive
 
-pytestmark = pytest.mark.filterwarnings("ignore:The graph is not fully connected")
+pytestmark = pytest.mark.filterwarnings("ignore:Graph is not fully connected")
 
 X = sample("uniform", 60, 3)
 
