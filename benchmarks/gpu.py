@@ -13,17 +13,15 @@ import fastcluster_nb as nb
 from benchmarks import gpu_peers
 from benchmarks.datasets import Array, blobs
 from fastcluster_kernels import knn
+from fastcluster_kernels.medoids import medoids
+from fastcluster_kernels.metrics import Metric
 from fastcluster_kernels.placement import to_device, to_host
-from fastcluster_nb.metrics import silhouette_samples
 
 STEPS = 10
 
 
 class Row(NamedTuple):
-    """`ours(X)`, `peer(library, X)` and `cuml(module, X)` do the work; `agree` compares the first two's answers.
-
-    `longer(X)` is ours with twice the iterations.
-    """
+    """`ours(X)`, `peer(library, X)` and `cuml(module, X)` do the work; `agree` compares the first two's answers."""
 
     name: str
     X: Array
@@ -31,7 +29,6 @@ class Row(NamedTuple):
     peer: Callable[[gpu_peers.Library, Any], Any]
     agree: Callable[[Array, Array], bool]
     cuml: Callable[[Any, Any], Any] | None = None
-    longer: Callable[[Any], Any] | None = None
 
 
 def is_close(ours: Array, theirs: Array) -> bool:
@@ -48,7 +45,6 @@ def kmeans(X: Array, k: int) -> Row:
         lambda lib, X: gpu_peers.lloyd(lib, X, X[:k], STEPS),
         is_close,
         lambda cuml, X: cuml.KMeans(**options | {"tol": 1e-30}).fit(X),
-        lambda X: nb.KMeans(**options | {"max_iter": 2 * STEPS}).fit(X),
     )
 
 
@@ -90,16 +86,11 @@ def dbscan(X: Array, eps: float) -> Row:
     )
 
 
-def silhouettes(X: Array, k: int) -> Row:
-    labels = nb.KMeans(k, random_state=0).fit_predict(X)
-    members = np.eye(k, dtype=X.dtype)[labels]
-    return Row(
-        f"Silhouettes, k={k}",
-        X,
-        lambda X: silhouette_samples(X, labels),
-        lambda lib, X: gpu_peers.silhouettes(lib, X, lib.xp.asarray(members, **beside(lib, X))),
-        is_close,
-    )
+def distance_sums(X: Array) -> Row:
+    def ours(X: Any) -> Array:
+        return medoids(X, Metric("euclidean"), 1).totals()
+
+    return Row("sums of distances", X, ours, gpu_peers.distance_sums, is_close)
 
 
 def rows(scale: float) -> Iterator[Row]:
@@ -113,7 +104,7 @@ def rows(scale: float) -> Iterator[Row]:
     yield nearest(data(100_000, 64))
     yield dbscan(data(200_000, 3), 0.3)
     yield dbscan(data(100_000, 32), 5)
-    yield silhouettes(data(50_000, 50), 16)
+    yield distance_sums(data(50_000, 50))
 
 
 def timed(work: Callable[..., Any], *args: Any, wait: Callable[[], None], rounds: int) -> tuple[Any, float]:
@@ -128,32 +119,24 @@ def timed(work: Callable[..., Any], *args: Any, wait: Callable[[], None], rounds
     return to_host(answer), float(np.median(times))
 
 
-def report(peers: Sequence[str], wait: Callable[[], None], scale: float = 1, rounds: int = 5) -> Iterator[str]:
-    """The table. TF32, which PyTorch leaves off unless asked, keeps 11 bits of each coordinate."""
-    yield "| Workload | Ours | Fastest peer | Its time | Ratio | PyTorch with TF32 | A further iteration |"
+def report(peers: Sequence[str], wait: Callable[[], None], scale: float = 1, rounds: int = 3) -> Iterator[str]:
+    """The table. The CPU and the GPU from the host show where `backend="auto"` should move data."""
+    yield "| Workload | Ours | Input read | Fastest peer | Its time | Ratio | Ours from the host | Our CPU |"
     for row in rows(scale):
-        on_device, times, in_tf32, further = to_device(row.X), {}, "", ""
-        answer, ours = timed(row.ours, on_device, wait=wait, rounds=rounds)
+        on_device, times = to_device(row.X), {}
+        with nb.config_context(backend="gpu"):
+            answer, ours = timed(row.ours, on_device, wait=wait, rounds=rounds)
+            from_host = timed(row.ours, row.X, wait=wait, rounds=1)[1]
         for lib in map(gpu_peers.library, peers):
             X = row.X if lib.xp is np else lib.xp.from_dlpack(on_device)
             theirs, times[lib.xp.__name__] = timed(row.peer, lib, X, wait=wait, rounds=rounds)
             assert row.agree(answer, theirs), f"{row.name}: {lib.xp.__name__} disagrees"
-            if lib.xp.__name__ == "torch" and row.X.dtype == np.float32:
-                lib.xp.set_float32_matmul_precision("high")
-                in_tf32 = milliseconds(timed(row.peer, lib, X, wait=wait, rounds=rounds)[1])
-                lib.xp.set_float32_matmul_precision("highest")
         if row.cuml and find_spec("cuml"):
             times["cuML"] = timed(row.cuml, import_module("cuml"), on_device, wait=wait, rounds=rounds)[1]
-        if row.longer:
-            seconds = (timed(row.longer, on_device, wait=wait, rounds=rounds)[1] - ours) / STEPS
-            further = f"{milliseconds(seconds)}, reading {row.X.nbytes / seconds / 1e9:.0f} GB/s"
-        peer = min(times, key=times.__getitem__)
-        cells = [f"{row.name}, {row.X.shape} {row.X.dtype}", milliseconds(ours), peer, milliseconds(times[peer])]
-        yield f"| {' | '.join(cells)} | {times[peer] / ours:.2f}× | {in_tf32} | {further} |"
-
-
-def milliseconds(seconds: float) -> str:
-    return f"{1e3 * seconds:.2f} ms"
+        peer, cpu = min(times, key=times.__getitem__), timed(row.ours, row.X, wait=wait, rounds=1)[1]
+        rate = f"{STEPS * row.X.nbytes / ours / 1e9:.0f} GB/s" if "iterations" in row.name else ""
+        cells = [f"{row.name}, {row.X.shape} {row.X.dtype}", f"{ours:.4f} s", rate, peer, f"{times[peer]:.4f} s"]
+        yield f"| {' | '.join(cells)} | {times[peer] / ours:.2f}× | {from_host:.4f} s | {cpu:.4f} s |"
 
 
 def main() -> None:

@@ -2,51 +2,38 @@
 
 from collections.abc import Callable, Iterator
 from importlib import import_module
-from operator import iadd
 from typing import Any, NamedTuple
 
 BLOCK = 1 << 27  # Distances at a time.
 
 
 class Library(NamedTuple):
-    """An array library, with the operations whose names differ. `at_least` works in place."""
+    """An array library, with the operations whose names differ."""
 
     xp: Any
     add_at: Callable[[Any, Any, Any], Any]
     least_k: Callable[[Any, int], Any]
-    add_product: Callable[[Any, Any, Any], Any]
-    at_least: Callable[[Any, float], Any]
 
 
 def library(name: str) -> Library:
     xp = import_module(name)
     if name == "torch":
-        return Library(
-            xp,
-            lambda out, at, rows: out.index_add_(0, at, rows),
-            lambda D, k: D.topk(k, largest=False)[1],
-            xp.addmm,
-            xp.clamp_min_,
-        )
-    return Library(
-        xp,
-        xp.add.at,
-        lambda D, k: xp.argpartition(D, k, axis=1)[:, :k],
-        lambda addend, a, b: iadd(a @ b, addend),
-        lambda D, least: xp.maximum(D, least, out=D),
-    )
+        return Library(xp, lambda out, at, rows: out.index_add_(0, at, rows), lambda D, k: D.topk(k, largest=False)[1])
+    return Library(xp, xp.add.at, lambda D, k: xp.argpartition(D, k, axis=1)[:, :k])
 
 
-def scores(lib: Library, X: Any, Y: Any) -> Iterator[tuple[slice, Any]]:
+def scores(X: Any, Y: Any) -> Iterator[tuple[slice, Any]]:
     """Blocks of squared distances, each less its row's squared length."""
     squares, columns, step = (Y * Y).sum(1), -2 * Y.T, max(1, BLOCK // len(Y))
     for first in range(0, len(X), step):
-        yield slice(first, first + step), lib.add_product(squares, X[first : first + step], columns)
+        block = X[first : first + step] @ columns
+        block += squares
+        yield slice(first, first + step), block
 
 
 def lloyd(lib: Library, X: Any, centres: Any, n_iter: int) -> Any:
     for _ in range(n_iter):
-        labels, sums = lib.xp.concatenate([D.argmin(1) for _, D in scores(lib, X, centres)]), lib.xp.zeros_like(centres)
+        labels, sums = lib.xp.concatenate([D.argmin(1) for _, D in scores(X, centres)]), lib.xp.zeros_like(centres)
         lib.add_at(sums, labels, X)
         centres = sums / lib.xp.bincount(labels, minlength=len(centres)).clip(1)[:, None]
         centres = lib.xp.asarray(centres, dtype=X.dtype)
@@ -70,23 +57,15 @@ def em(lib: Library, X: Any, means: Any, factors: Any, n_iter: int) -> Any:
 
 
 def knn(lib: Library, X: Any, k: int) -> Any:
-    return lib.xp.concatenate([lib.least_k(D, k) for _, D in scores(lib, X, X)])
+    return lib.xp.concatenate([lib.least_k(D, k) for _, D in scores(X, X)])
 
 
 def core_rows(lib: Library, X: Any, eps: float, min_samples: int) -> Any:
     """Only DBSCAN's first step, which favours the peer."""
     limits = eps * eps - (X * X).sum(1)[:, None]
-    return lib.xp.concatenate([(limits[rows] >= D).sum(1) for rows, D in scores(lib, X, X)]) >= min_samples
+    return lib.xp.concatenate([(limits[rows] >= D).sum(1) for rows, D in scores(X, X)]) >= min_samples
 
 
-def distance_sums(lib: Library, X: Any, members: Any) -> Any:
-    """From each row to each cluster, whose rows a column of `members` marks."""
+def distance_sums(lib: Library, X: Any) -> Any:
     squares = (X * X).sum(1)[:, None]
-    blocks = (lib.at_least(iadd(D, squares[rows]), 0) for rows, D in scores(lib, X, X))
-    return lib.xp.concatenate([lib.xp.sqrt(D, out=D) @ members for D in blocks])
-
-
-def silhouettes(lib: Library, X: Any, members: Any) -> Any:
-    sums, sizes = distance_sums(lib, X, members), members.sum(0)
-    own, other = (sums * members).sum(1) / (members @ sizes - 1), lib.xp.amin(sums / sizes + 1e30 * members, 1)
-    return (other - own) / lib.xp.maximum(own, other)
+    return lib.xp.concatenate([lib.xp.sqrt((D + squares[rows]).clip(0)).sum(1) for rows, D in scores(X, X)])

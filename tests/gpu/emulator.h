@@ -1,5 +1,5 @@
 // Runs CUDA C++ kernels on the CPU: one block at a time, a fiber per thread, in shuffled order.
-// Threads change at every barrier, atomic and exchange between lanes. It has what the project's kernels use.
+// Threads change at every barrier and atomic. It has what the project's kernels use, and no warp operations.
 #include <link.h>
 #include <math.h>
 #include <setjmp.h>
@@ -13,7 +13,6 @@
 
 #define __global__ __attribute__((visibility("default")))
 #define __device__
-#define __noinline__ static
 #define __launch_bounds__(...)
 #define __align__(n) __attribute__((aligned(n)))
 #define __shared__ thread_local  // All fibers run on one thread, so they share one copy.
@@ -25,7 +24,7 @@ static dim3 threadIdx, blockIdx, blockDim, gridDim;
 
 namespace emulator {
 
-constexpr int WAITING = -2, READY = -1, DONE = 0;  // It waits for its warp. Any other state is the line of a barrier.
+constexpr int READY = -1, DONE = 0;  // Any other state is the line of a barrier.
 constexpr unsigned MOST_THREADS = 128;
 
 struct Fiber {
@@ -51,25 +50,6 @@ __attribute__((noinline)) static void resume(unsigned thread) {
 }
 static bool barrier(int line, bool vote) { return votes |= vote, suspend(line), verdict; }
 static void fail(const char* what) { snprintf(error, sizeof error, "thread %u: %s", threadIdx.x, what), suspend(DONE); }
-
-// Each lane leaves a value for the others, in one of a few buffers that the warp uses in turn.
-struct Warp {
-    unsigned arrived, turn;
-    alignas(16) char buffers[4][32 * 32];
-};
-static Warp warps[MOST_THREADS / 32];
-
-template <class T>
-const T* gathered(const T& own) {
-    static_assert(sizeof(T) <= 32);
-    Warp& warp = warps[threadIdx.x / 32];
-    T* all = reinterpret_cast<T*>(warp.buffers[warp.turn % 4]);
-    all[threadIdx.x % 32] = own;
-    if (++warp.arrived < 32) return suspend(WAITING), all;
-    warp.arrived = 0, warp.turn++;
-    for (unsigned lane = 0; lane < 32; lane++) fibers[threadIdx.x / 32 * 32 + lane].state = READY;
-    return suspend(READY), all;
-}
 
 // What -fsanitize=bounds,alignment,null calls.
 void bad_index() asm("__ubsan_handle_out_of_bounds_abort"), bad_address() asm("__ubsan_handle_type_mismatch_v1_abort");
@@ -109,15 +89,13 @@ static void poison_shared_memory() {
 
 static void run_block() {
     poison_shared_memory();
-    for (Warp& warp : warps) warp.arrived = 0;
     do {
         verdict = std::exchange(votes, false);
         for (unsigned t = 0; t < blockDim.x; t++) fibers[t].state = READY;
         for (bool moved = true; std::exchange(moved, false);)
             shuffled(blockDim.x, [&](unsigned t) { if (fibers[t].state == READY) resume(t), moved = true; });
-        for (unsigned t = 0; t < blockDim.x && !*error; t++)
-            if (fibers[t].state == WAITING) snprintf(error, sizeof error, "divergent warp: thread %u", t);
-            else if (fibers[t].state != fibers[0].state)
+        for (unsigned t = 1; t < blockDim.x && !*error; t++)
+            if (fibers[t].state != fibers[0].state)
                 snprintf(error, sizeof error, "divergent barrier: lines %d and %d", fibers[0].state, fibers[t].state);
     } while (!*error && fibers[0].state != DONE);
 }
@@ -161,29 +139,7 @@ ATOMIC atomicMin(T* p, std::decay_t<T> v) { return emulator::suspend(emulator::R
 ATOMIC atomicMax(T* p, std::decay_t<T> v) { return emulator::suspend(emulator::READY), std::exchange(*p, max(*p, v)); }
 ATOMIC atomicCAS(T* p, T old, T v) { return emulator::suspend(emulator::READY), std::exchange(*p, *p == old ? v : *p); }
 
-template <class T>
-struct Lanes {
-    const T* all;
-
-    Lanes(const T& own) : all(emulator::gathered(own)) {}
-    const T& operator[](int lane) const { return all[lane]; }
-};
-
-inline void __syncwarp() { emulator::gathered(0); }
-inline unsigned __ballot_sync(unsigned, bool vote) {
-    const bool* votes = emulator::gathered(vote);
-    unsigned word = 0;
-    for (int lane = 0; lane < 32; lane++) word |= unsigned(votes[lane]) << lane;
-    return word;
-}
-
-inline double widened(float x) { return x; }
-inline void prefetch(const void*) {}
 inline int __ffs(int word) { return __builtin_ffs(word); }
-inline int __ffsll(long long word) { return __builtin_ffsll(word); }
-inline int __popcll(unsigned long long word) { return __builtin_popcountll(word); }
-inline float __fdividef(float a, float b) { return a / b; }
-inline unsigned __float_as_uint(float x) { return __builtin_bit_cast(unsigned, x); }
-inline float __uint_as_float(unsigned word) { return __builtin_bit_cast(float, word); }
+inline int __float_as_int(float x) { return __builtin_bit_cast(int, x); }
 inline double __longlong_as_double(long long word) { return __builtin_bit_cast(double, word); }
 inline long long __double_as_longlong(double x) { return __builtin_bit_cast(long long, x); }

@@ -15,7 +15,7 @@ from tests.gpu import emulator, standin
 FILES = sorted(path.name for path in (processes.ROOT / "kernels/fastcluster_kernels/gpu/cuda").glob("*.cu"))
 
 
-@pytest.mark.parametrize("architecture", ["sm_75", "sm_80", "sm_90"])
+@pytest.mark.parametrize("architecture", ["sm_80", "sm_90"])
 @pytest.mark.parametrize("file", FILES)
 def test_nvrtc_compiles_every_kernel_with_no_spills(file, architecture, cupy):
     nvrtc = pytest.importorskip("cuda.bindings.nvrtc")
@@ -35,8 +35,7 @@ def test_nvrtc_compiles_every_kernel_with_no_spills(file, architecture, cupy):
     assert status == nvrtc.nvrtcResult.NVRTC_SUCCESS, report
     assert "warning" not in report, report
     assert report.count("Compiling entry function") >= len(names) > 0
-    if architecture != "sm_75":  # There a product is a call, around which registers are saved.
-        assert set(re.findall(r"(\d+) bytes spill", report)) == {"0"}, report
+    assert set(re.findall(r"(\d+) bytes spill", report)) == {"0"}, report
 
 
 FAULTY = """
@@ -47,9 +46,8 @@ __global__ void faulty(double* x, long long fault) {
     if (fault == 1) x[t] = shared[t + 1];
     if (fault == 2) x[t] = *reinterpret_cast<double*>(reinterpret_cast<char*>(x) + 2 * fault);
     if (fault == 3) x[t + 1] = 0;
-    if (fault == 4 && t < 5) __syncwarp();
     shared[t] = t;
-    if (fault != 5) __syncthreads();
+    if (fault != 4) __syncthreads();
     x[t] = shared[127 - t];
 }
 """
@@ -66,15 +64,13 @@ def test_the_emulator_catches_faults(meter):
         finally:
             standin._fenced.clear()
 
-    for fault, message in enumerate(
-        ["divergent barrier", "out of bounds", "misaligned", "outside an array", "divergent warp"]
-    ):
+    for fault, message in enumerate(["divergent barrier", "out of bounds", "misaligned", "outside an array"]):
         with pytest.raises((RuntimeError, AssertionError), match=message):
             run(fault)
     with pytest.raises(TypeError, match="expected f8"):
-        run(6, np.float32)
-    assert np.isnan(run(5)).any()
-    assert run(6).tolist() == list(range(127, -1, -1))
+        run(5, np.float32)
+    assert np.isnan(run(4)).any()
+    assert run(5).tolist() == list(range(127, -1, -1))
     with pytest.raises(AssertionError, match="atomicAdd"):
         emulator.launch("__global__ void add(float* x) { atomicAdd(x, 1); }", "add", (1,), (1,), [None])
 

@@ -3,15 +3,13 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
-from struct import pack
 from typing import Any, ClassVar
 
 import cupy
 import numpy as np
 
-from ..arrays import Array
 from ..placement import on_device
 
 THREADS = 128
@@ -52,8 +50,8 @@ class Kernel:
 
 def _argument(value: Any) -> Any:
     if isinstance(value, tuple):  # CuPy passes a NumPy array of one element by value.
-        words = _packed(value)
-        return np.frombuffer(words, _struct_type(len(words)))
+        words = np.frombuffer(_packed(value), np.uint64)
+        return words.view([("words", np.uint64, words.shape)])
     if isinstance(value, cupy.ndarray):
         assert value.flags.c_contiguous
         return value
@@ -63,22 +61,10 @@ def _argument(value: Any) -> Any:
 def _packed(value: Any) -> bytes:
     if isinstance(value, tuple):
         return b"".join(map(_packed, value))
-    if isinstance(value, cupy.ndarray):
-        return pack("Q", _argument(value).data.ptr)
-    return pack("d", value) if isinstance(value, float) else pack("q", value or 0)
-
-
-@cache
-def _struct_type(n_bytes: int) -> np.dtype[Any]:
-    return np.dtype([("words", np.uint64, (n_bytes // 8,))])
-
-
-def padded(values: Array, unit: int, n_axes: int = 1) -> Array:
-    """A host array with zeros that bring its last axes to a multiple of a unit."""
-    shape = (*values.shape[:-n_axes], *(size + -size % unit for size in values.shape[-n_axes:]))
-    result = np.zeros(shape)
-    result[tuple(map(slice, values.shape))] = values
-    return result
+    word = _argument(value)
+    return (
+        bytes(8) if word is None else (np.uint64(word.data.ptr) if isinstance(word, cupy.ndarray) else word).tobytes()
+    )
 
 
 def free_bytes() -> int:

@@ -1,4 +1,4 @@
-"""A data set indexed for neighbourhood queries: by a kd-tree in few dimensions, else among all pairs."""
+"""A data set indexed for neighbourhood queries: by a kd-tree in few dimensions, else by tiles over all pairs."""
 
 import math
 from collections.abc import Iterator
@@ -16,8 +16,7 @@ from . import search
 from .components import components, spanning_tree
 from .pairwise import matrix
 from .rows import Rows
-from .screen import Frame, Screen
-from .search import Gauge, Kind, Screened, Space, all_pairs, parts_for
+from .search import Gauge, Kind, Space, all_pairs, parts_for
 from .tree import MOST_FEATURES, Tree
 
 if TYPE_CHECKING:
@@ -35,7 +34,7 @@ class Index:
         self._queries = self._rows if queries is None else _coordinates(queries, metric)
         self.gauge = Gauge(Kind.chord, 3) if metric.name == "haversine" else Gauge.of(metric, points.n_features)
         both = [points] if queries is None else [points, queries]
-        # Zero rows have no place on the sphere; the tree does not know of them.
+        # Zero rows have no place on the sphere; only the tiles know of them.
         has_zeros = points.spherical and not all(each.eligibility.all() for each in both)
         self.space: Space = all_pairs(self._rows, self.gauge, same_rows=queries is None)
         self._asked = self._queries
@@ -43,8 +42,6 @@ class Index:
             self.space = Tree.of(self._rows)
             if queries is None:  # Neighbouring threads then take much the same path.
                 self._asked = self._rows.listed(self.space.order)
-        elif self.gauge.kind <= Kind.cosine:
-            self.space = Screened(self._rows, queries is None, Screen.of(self._rows, Frame.of(points)))
 
     def __len__(self) -> int:
         return self._rows.n

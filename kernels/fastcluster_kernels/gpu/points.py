@@ -15,10 +15,9 @@ from ..gaussians import Gaussians, Moments, Posterior
 from ..placement import on_device, take_rows, to_device
 from ..points import Extremes, Spread
 from . import mixtures
-from .assignment import Assignment, Labeller
+from .assignment import Assignment, Screen
 from .device import Kernel, free_bytes
 from .rows import Rows, cut, int32s, inverse_lengths
-from .screen import Frame
 from .seeding import Seeding
 from .totals import Totals
 
@@ -62,20 +61,17 @@ class Points(points.Points):
         """All at once."""
         return Rows.of(self._values, self._factors)
 
-    def blocks(self) -> Iterator[tuple[slice, Rows]]:
-        """The rows on the device, as many at a time as fit."""
-        for first in range(0, self._n, self._block_size):
-            span = slice(first, first + self._block_size)
+    def blocks(self, most: int = 2**30) -> Iterator[tuple[slice, Rows]]:
+        """The rows on the device, at most so many at a time."""
+        size = min(self._block_size, most)
+        for first in range(0, self._n, size):
+            span = slice(first, first + size)
             yield span, Rows.of(self._values[span], cut(self._factors, span))
 
     def gathered(self, indices: Array) -> Rows:
         """A copy of some rows. Their numbers may be on either side."""
         factors = None if self._factors is None else take_rows(self._factors, indices)
         return Rows.of(take_rows(self._values, indices), factors)
-
-    def some(self, indices: Array) -> Rows:
-        """As a list of rows, which is a copy only if they are on the host."""
-        return self.rows.listed(indices) if on_device(self._values) else self.gathered(indices)
 
     def _taken(self, indices: Array, weights: Array) -> Self:
         rows = self.gathered(indices)
@@ -89,16 +85,16 @@ class Points(points.Points):
 
     def nearest(self, centres: Array) -> Labels:
         labels: Labels = cupy.empty(self._n, np.int32)
-        labeller = Labeller(centres, Frame.of(self, centres))
+        screen = Screen(self, centres)
         for span, rows in self.blocks():
-            labeller.label(rows, labels[span])
+            screen.label(rows, labels[span])
         return labels
 
     def squared_distances(self, centres: Array, labels: Labels) -> Array:
         squared: Array = cupy.empty(self._n)
-        targets, labels = Rows.of(centres), int32s(labels)
+        centres, labels = cupy.asarray(centres, order="C"), int32s(labels)
         for span, rows in self.blocks():
-            _squared_distances(rows.n, rows, targets, labels[span], squared[span])
+            _squared_distances(rows.n, rows, centres, labels[span], squared[span])
         return squared
 
     def weighted(self, values: Array) -> Array:
@@ -115,7 +111,7 @@ class Points(points.Points):
         return Spread(self._n, mean[0], float(self.squared_distances(mean, labels).sum()))
 
     def assignment(self, centres: Array, *, passes: int, room: int | None = None) -> Assignment:
-        return Assignment(self, centres)
+        return Assignment(self, len(centres))
 
     def seeding(self, k: int, n_trials: int) -> Seeding:
         return Seeding(self)

@@ -1,4 +1,4 @@
-"""Launching search.cuh: a visitor, in a space."""
+"""Launching search.cuh: a visitor, in one of three spaces."""
 
 from collections.abc import Iterable
 from enum import IntEnum
@@ -7,9 +7,7 @@ from typing import Any, NamedTuple
 from ..arrays import Array
 from ..metrics import Metric
 from .device import Kernel
-from .products import Products
 from .rows import Rows
-from .screen import Screen
 from .tree import Tree
 
 Kind = IntEnum(
@@ -37,27 +35,16 @@ class Tiles(NamedTuple):
     same_rows: bool
 
 
-class Screened(NamedTuple):
-    points: Rows
-    same_rows: bool
-    screen: Screen
-
-
 class Pairs(NamedTuple):
     points: Rows
 
 
-type Space = Tiles | Screened | Products | Pairs | Tree
+Space = Tiles | Pairs | Tree
 
 
 def all_pairs(points: Rows, gauge: Gauge, *, same_rows: bool = False) -> Space:
     """The space in which each query meets every point."""
     return Tiles(points, same_rows) if gauge.kind <= Kind.hamming else Pairs(points)
-
-
-def suits_products(gauge: Gauge, n_queries: int, n_points: int) -> bool:
-    """Whether they repay their copies of the rows. With very many features, too many would be measured twice."""
-    return gauge.kind <= Kind.sqeuclidean and 8 < gauge.d <= 4096 and min(n_queries, n_points) >= 128
 
 
 def parts_for(n_queries: int, n_points: int) -> int:
@@ -68,7 +55,7 @@ def parts_for(n_queries: int, n_points: int) -> int:
 class Visitor:
     """A visitor's kernels, one per space."""
 
-    def __init__(self, file: str, name: str, spaces: Iterable[type] = (Tiles, Screened, Pairs, Tree)) -> None:
+    def __init__(self, file: str, name: str, spaces: Iterable[type] = (Tiles, Pairs, Tree)) -> None:
         self._kernels = {space: Kernel(file, f"search<{space.__name__}, {name}>") for space in spaces}
 
     def __call__(
@@ -78,11 +65,9 @@ class Visitor:
         self._kernels[type(space)](queries.n, space, gauge, queries, count, job, parts=parts)
 
 
-fill, cluster_sums = (Visitor("distances.cu", name, (Tiles, Products, Pairs)) for name in ("Fill", "ClusterSums"))
-least = Visitor("distances.cu", "Least", (Tiles, Screened, Pairs))
-swaps = Visitor("distances.cu", "Swaps", (Tiles, Pairs))
+fill, least, swaps = (Visitor("distances.cu", name, (Tiles, Pairs)) for name in ("Fill", "Least", "Swaps"))
 k_nearest, weigh, collect, least_label = (
     Visitor("neighbours.cu", name) for name in ("KNearest", "Weigh", "Collect", "LeastLabel")
 )
-window, vote = (Visitor("neighbours.cu", name, (Tiles, Screened, Tree)) for name in ("Window", "Vote"))
+window, vote = (Visitor("neighbours.cu", name, (Tiles, Tree)) for name in ("Window", "Vote"))
 join, lightest_edge = (Visitor("components.cu", name) for name in ("Join", "LightestEdge"))

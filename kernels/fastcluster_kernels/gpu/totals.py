@@ -15,7 +15,7 @@ from .rows import Rows, cut, int32s
 if TYPE_CHECKING:
     from .points import Points
 
-_LIMB_BITS, _RUNS = 27, 4
+_LIMB_BITS = 27
 _WEIGHT, _COUNT = -2, -1
 _LEAST_UNIT_COORDINATE = 2.0**-100  # A unit row's coordinates keep all their digits down to here.
 _SPREAD = 1 << 15  # Sums are copied until there are this many for threads to add to.
@@ -31,7 +31,7 @@ class Totals:
         lowest = max(math.floor(math.log2(min(least or _LEAST_UNIT_COORDINATE, 1)) + math.log2(lightest)) - 54, -1074)
         n_limbs = (math.ceil(math.log2(max(greatest, 1)) + math.log2(heaviest)) + 1 - lowest) // _LIMB_BITS + 1
         n_copies = max(1, min(_SPREAD // (k * (d + 2)), len(points) // 256, 32))
-        self._limbs, self._bases = cupy.zeros((n_copies, k, n_limbs, d + 2), np.uint64), cupy.zeros((k, d + 2))
+        self._limbs, self._bases = cupy.zeros((n_copies, k, d + 2, n_limbs), np.uint64), cupy.zeros((k, d + 2))
         self._struct = self._limbs, n_copies, k, d, n_limbs, lowest
         self._fetched: Array | None = None
 
@@ -46,7 +46,7 @@ class Totals:
     def transfer(self, rows: Rows, weights: Array | None, old: Labels | None, new: Labels) -> None:
         """Move the rows whose label has changed; with no old labels, add them."""
         lanes, self._fetched = min(32, 1 << rows.d.bit_length() - 1), None
-        _transfer(-(-rows.n // _RUNS), rows, weights, old, new, lanes, self._struct)
+        _transfer(rows.n * lanes, rows, weights, old, new, lanes, self._struct)
 
     def add(self, points: Points, labels: Labels, losses: Array) -> float:
         for span, rows in points.blocks():

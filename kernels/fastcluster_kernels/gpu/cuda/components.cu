@@ -39,11 +39,6 @@ struct Join : Visitor {
 
     __device__ void begin() { limit = job.reach, root = job.sets.roots[query]; }
     __device__ bool wants(int node, double) const { return job.sets.has_foreign(node, root); }
-    // The screen meets each pair from both ends, in a single round. Rows with one parent are joined already.
-    __device__ bool considers(i64 row) const {
-        const volatile int* parents = job.parents;
-        return row < query && job.sets.roots[row] >= 0 && parents[row] != parents[query] && find(job.parents, row) != find(job.parents, query);
-    }
     __device__ void take(i64 row, double) {
         if (!job.sets.is_foreign(row, root)) return;
         unite(job.parents, query, row);
@@ -86,7 +81,6 @@ struct LightestEdge : Visitor {
         const double least = weight_of(rank, job.node_cores[2LL * node]);
         return aim(), least < weight && least <= bound;
     }
-    __device__ bool considers(i64 row) const { return job.sets.is_foreign(row, root) && job.cores[row] < weight; }
     __device__ void take(i64 row, double rank) {
         const double offered = job.sets.is_foreign(row, root) ? weight_of(rank, job.cores[row]) : infinity();
         if (offered >= weight) return;

@@ -1,4 +1,4 @@
-// Visitors that take every distance: into a matrix, to their least, to their sums, or to what a medoid swap would change.
+// Visitors that take every distance: into a matrix, to their least, or to what a medoid swap would change.
 #include "search.cuh"
 
 struct Fill : Visitor {
@@ -10,12 +10,12 @@ struct Fill : Visitor {
     }
 };
 
-// Points come in order, so a tie goes to the first. `distances` may be null, and `limits`, which the least is below.
+// Points come in order, so a tie goes to the first. `distances` may be null.
 struct Least : Visitor {
-    struct Job { int* labels; double* distances; const double* limits; } job;
+    struct Job { int* labels; double* distances; } job;
     int label;
 
-    __device__ void begin() { limit = job.limits ? job.limits[place] : infinity(); }
+    __device__ void begin() { limit = infinity(); }
     __device__ void take(i64 point, double rank) {
         if (rank < limit) limit = rank, label = point;
     }
@@ -23,20 +23,6 @@ struct Least : Visitor {
         job.labels[query] = label;
         if (job.distances) job.distances[query] = gauge.distance(limit);
     }
-};
-
-// `sums[part][cluster][place]`, of points that come a cluster at a time. Cluster c ends before point `ends[c]`.
-struct ClusterSums : Visitor {
-    struct Job { const i64* ends; double* sums; i64 k, n_queries; } job;
-    i64 cluster, last;
-    double sum;
-
-    __device__ void begin() { limit = infinity(), last = job.ends[0]; }
-    __device__ void take(i64 point, double rank) {
-        while (point >= last) end(), sum = 0, last = job.ends[++cluster];
-        sum += gauge.distance(rank);
-    }
-    __device__ void end() { job.sums[(blockIdx.y * job.k + cluster) * job.n_queries + place] = sum; }
 };
 
 // Schubert and Rousseeuw (2021): one pass gives a candidate's swaps with all k medoids. Each point has the slots

@@ -85,7 +85,6 @@ struct LeastLabel : Visitor {
 
     __device__ void begin() { limit = job.reach, least = ~0ull; }
     __device__ bool wants(int node, double) const { return job.node_labels[2LL * node] < least; }
-    __device__ bool considers(i64 row) const { return u64(job.labels[row]) < least; }
     __device__ void take(i64 row, double) { least = min(least, u64(job.labels[row])); }
     __device__ void end() { job.found[query] = least; }
 };

@@ -30,9 +30,13 @@ __global__ void copy_rows(Rows rows, double* out) {
     if (place < rows.n * rows.d) out[place] = rows.at(rows.id(place / rows.d), place % rows.d);
 }
 
-__global__ void squared_distances(Rows rows, Rows centres, const int* labels, double* out) {
+__global__ void squared_distances(Rows rows, const double* centres, const int* labels, double* out) {
     const i64 i = thread_number();
     if (i >= rows.n) return;
-    const double squared = squared_between(rows, i, centres, labels[i]);
+    double squared = 0;
+    for (i64 j = 0; j < rows.d; j++) {
+        const double gap = rows.at(i, j) - centres[labels[i] * rows.d + j];
+        squared += gap * gap;
+    }
     out[i] = rows.factors ? settled(squared, rows.is_zero(i)) : squared;
 }

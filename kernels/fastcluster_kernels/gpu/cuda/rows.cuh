@@ -1,6 +1,5 @@
 // What every kernel shares. Python packs a struct argument field by field, so each field takes eight bytes.
 // Sources are compiled with --fmad=false: float64 sums round as the CPU's do, and fusing is asked for by name.
-#include "machine.cuh"
 
 using i64 = long long;
 using u64 = unsigned long long;
@@ -9,6 +8,12 @@ constexpr int THREADS = 128;
 
 __device__ inline double infinity() { return __longlong_as_double(0x7ffLL << 52); }
 __device__ inline i64 thread_number() { return blockIdx.x * i64(THREADS) + threadIdx.x; }
+
+// CuPy has float32 arithmetic flush subnormal numbers to zero, conversions included.
+__device__ inline double widened(float x) {
+    const int word = __float_as_int(x);
+    return word & 0x7f800000 ? x : (word < 0 ? -0x1p-149 : 0x1p-149) * (word & 0x7fffff);
+}
 
 // The rows of a float32 or `wide` matrix: all n, or the n that `order` lists.
 // Under cosine each has a factor that scales it to length 1; a zero row's is 0.
@@ -26,16 +31,6 @@ struct Rows {
     }
     __device__ double at(i64 row, i64 j) const { return factors ? stored(row, j) * factors[row] : stored(row, j); }
 };
-
-__device__ inline double squared_between(const Rows& rows, i64 a, const Rows& others, i64 b) {
-    double squared = 0;
-#pragma unroll 4
-    for (int j = 0; j < rows.d; j++) {
-        const double gap = rows.at(a, j) - others.at(b, j);
-        squared += gap * gap;
-    }
-    return squared;
-}
 
 // Under cosine, zero rows, right angles and parallel rows are exact ties, which rounding must not break.
 __device__ inline double settled(double squared, bool has_zero) {

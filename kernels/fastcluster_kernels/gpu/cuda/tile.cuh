@@ -5,25 +5,19 @@ constexpr int SLAB = 16;  // The coordinates that pass through shared memory at 
 
 // Calls `step(x, theirs)` for each of d coordinates, with the thread's own and an array of the others'.
 // `own(thread, j)` and `other(column, j)` fetch them. Unless `fresh`, the threads' rows are those of the last call.
-template <int COLUMNS, class Own, class Other, class Step>
+template <class T, int COLUMNS, class Own, class Other, class Step>
 __device__ inline void fold(i64 d, bool fresh, Own own, Other other, Step step) {
-    __shared__ double owned[SLAB][THREADS + 1];
-    __shared__ __align__(16) double others[SLAB][COLUMNS];
+    __shared__ T owned[SLAB][THREADS + 1];
+    __shared__ __align__(16) T others[SLAB][COLUMNS];
     for (i64 first = 0; first < d; first += SLAB) {
         const int width = min(d - first, i64(SLAB)), j = threadIdx.x % SLAB;
         __syncthreads();
         if (j < width) {
-            if (fresh || d > SLAB) {
-#pragma unroll 8
-                for (int turn = 0; turn < SLAB; turn++) {
-                    const int t = threadIdx.x / SLAB + turn * (THREADS / SLAB);
-                    owned[j][t] = own(t, first + j);
-                }
-            }
+            for (int t = threadIdx.x / SLAB; t < THREADS && (fresh || d > SLAB); t += THREADS / SLAB)
+                owned[j][t] = own(t, first + j);
             for (int c = threadIdx.x / SLAB; c < COLUMNS; c += THREADS / SLAB) others[j][c] = other(c, first + j);
         }
         __syncthreads();
-#pragma unroll 2
         for (int i = 0; i < width; i++) step(owned[i][threadIdx.x], others[i]);
     }
 }
