@@ -5,6 +5,11 @@ from shutil import which
 
 import pytest
 
+_ELSEWHERE = {
+    "Rscript": "apt-get install r-base-core r-recommended",
+    "superkmeans": "pip install -e '.[bench-source]'",
+}
+
 
 def is_installed(package: str) -> bool:
     """Of a package, or R. It is not imported, so it starts no threads here."""
@@ -14,5 +19,5 @@ def is_installed(package: str) -> bool:
 def require(*packages: str) -> None:
     for package in packages:
         if not is_installed(package):
-            how = "apt-get install r-base-core r-recommended" if package == "Rscript" else "pip install -e '.[bench]'"
+            how = _ELSEWHERE.get(package, "pip install -e '.[bench]'")
             pytest.skip(f"needs {package}: {how}")
