@@ -5,10 +5,7 @@ from shutil import which
 
 import pytest
 
-_ELSEWHERE = {
-    "Rscript": "apt-get install r-base-core r-recommended",
-    "superkmeans": "pip install -e '.[bench-source]'",
-}
+_ELSEWHERE = {"Rscript": "apt-get install r-base-core r-recommended", "superkmeans": "pip install -e '.[bench-source]'"}
 
 
 def is_installed(package: str) -> bool:
