@@ -1,5 +1,6 @@
 """DIANA's hierarchy (Macnaughton-Smith and others, 1964; Kaufman and Rousseeuw, 1990)."""
 
+from collections.abc import Iterator
 from itertools import accumulate
 
 import numpy as np
@@ -52,13 +53,14 @@ def _banner(clusters: Division) -> tuple[Array, Array]:
     # Each part is known by where it begins: its first and last row in the line, and its diameter.
     firsts, lasts, diameters = order, order.copy(), [0.0] * n
     following, heights = [0] * n, np.empty(n)
-    for splinter in map(int, places):  # Parts come before the whole.
+    for splinter in places.tolist():  # Parts come before the whole.
         rest = begins[splinter]
         left, right = (rest, splinter) if firsts[rest] < firsts[splinter] else (splinter, rest)
         diameters[rest] = max(spans[splinter], diameters[rest], diameters[splinter])
         following[lasts[left]], heights[lasts[left]] = firsts[right], diameters[rest]
         firsts[rest], lasts[rest] = firsts[left], lasts[right]
-    line = np.fromiter(accumulate(range(n - 1), lambda row, _: following[row], initial=0), np.intp)
+    rows: Iterator[int] = accumulate(range(n - 1), lambda row, _: following[row], initial=0)
+    line = np.fromiter(rows, np.intp)
     return line, heights[line[:-1]]
 
 
