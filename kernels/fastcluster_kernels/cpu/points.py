@@ -12,7 +12,7 @@ from ..arrays import Array, Labels
 from ..gaussians import Gaussians, Moments, Posterior
 from ..inputs import Csr
 from ..points import Extremes, Spread
-from . import mixtures, pool
+from . import mixtures, narrow, pool
 from .assignment import Assignment, nearest
 from .compiler import kernel
 from .pool import claimed, items_of
@@ -36,6 +36,7 @@ class Points(points.Points):
         self.rows, self.dtype, self.spherical = rows, rows.values.dtype, len(rows.factors) > 0
         self.entries_per_row = rows.values.size / self._n
         self.direct_cost = 20 + self.entries_per_row * (0.6 if isinstance(rows, DenseRows) else 8)
+        self.is_narrow = isinstance(rows, DenseRows) and not self.spherical and self.n_features <= narrow.MOST_FEATURES
         if isinstance(rows, SparseRows):
             self.origin = np.empty(0)
 
@@ -67,6 +68,11 @@ class Points(points.Points):
         twin = copy(self)
         vars(twin).pop("screens", None)
         return twin
+
+    def widened(self) -> Self:
+        """The same rows in float64, without their weights."""
+        rows = self.rows._replace(values=read_only(self.rows.values.astype(np.float64, copy=False)))
+        return type(self)(rows, (self._n, self.n_features), np.empty(0), self.extremes)
 
     def _taken(self, indices: Array, weights: Array) -> Self:
         return type(self)(self.rows.take(indices), (len(indices), self.n_features), weights, self.extremes)

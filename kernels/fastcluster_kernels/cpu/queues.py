@@ -6,11 +6,28 @@ import numpy as np
 
 from ..arrays import Array
 from .compiler import inline
-from .simd import Vector, at, bits, count_bits, load, lookup, lowest_bit, scatter, splat, store
+from .simd import (
+    Vector,
+    at,
+    bits,
+    count_bits,
+    load,
+    lookup,
+    lowest_bit,
+    minimum,
+    reinterpret,
+    scatter,
+    splat,
+    store,
+    where,
+)
 from .tile import WIDTH
 
 STEP = 32
 """The lanes of a mask that `enqueue` takes."""
+
+_AHEAD = 2 * WIDTH
+_COUNTING = np.arange(_AHEAD, dtype=np.int32)
 
 # For each pattern of 8 bits, the places of its set bits come first.
 _SET_BITS = np.argsort(~np.arange(256)[:, None] >> np.arange(8) & 1, kind="stable").astype(np.uint32)
@@ -39,6 +56,14 @@ def pad(queue: Array, length: int) -> None:
     store(queue, length + WIDTH, last)
 
 
+@inline
+def batch_from(begin: int, n: int, queue: Array) -> Batch:
+    """The rows from `begin` on, of n. The queue has room for two vectors, in which the last row repeats."""
+    last = splat(np.int32(minimum(n - 1 - begin, _AHEAD)), _AHEAD)
+    store(queue, 0, reinterpret(minimum(load(_COUNTING, 0, _AHEAD), last), np.uint32))
+    return Batch(queue, 0, minimum(WIDTH, n - begin), begin)
+
+
 class Batch(NamedTuple):
     """One vector of a queue: `length` entries from `start` on, which number rows from `begin`."""
 
@@ -56,11 +81,21 @@ class Batch(NamedTuple):
         return self.begin + self.entry(lane)
 
     @inline
+    def without_padding(self, vector: Vector) -> Vector:
+        """With zeros in the lanes past the last entry."""
+        return vector if self.length == WIDTH else where(load(_COUNTING, 0, WIDTH) < self.length, vector, 0)
+
+    @inline
     def read(self, array: Array, offset: int) -> Vector:
         """Each entry's element of a line that starts at a flat offset."""
         if self.entry(WIDTH - 1) - self.entry(0) == WIDTH - 1 and self.length == WIDTH:
             return load(array, offset + self.entry(0), WIDTH)
         return lookup(array, offset, load(self.queue, self.start, WIDTH))
+
+    @inline
+    def coordinates(self, values: Array, d: int, j: int) -> Vector:
+        """Feature j of each row, of d. An entry times d must fit 32 bits."""
+        return lookup(values, self.begin * d + j, load(self.queue, self.start, WIDTH) * d)
 
     @inline
     def write(self, array: Array, offset: int, vector: Vector) -> None:

@@ -11,7 +11,7 @@ from ..arrays import Array, Labels
 from . import pool
 from .compiler import inline, kernel
 from .pool import claimed, items_of
-from .queues import Batch
+from .queues import Batch, batch_from
 from .rows import Centres, Rows
 from .screens import Screen
 from .screens.best import INFINITY, UNDO_SLOT, Best, best_of, insert_in_lanes
@@ -29,7 +29,6 @@ from .simd import (
     minimum,
     on_stack,
     recast,
-    reinterpret,
     splat,
     store,
     store_first,
@@ -45,8 +44,6 @@ MOST_CENTRES = 1 << 15
 
 _BLOCK_CYCLES = 300_000
 _TRIAL_ROWS = 128
-_AHEAD = 2 * WIDTH
-_COUNTING = np.arange(_AHEAD, dtype=np.int32)
 
 Counts = list[tuple[int, int]]
 
@@ -225,10 +222,7 @@ def _room_in(lines: Array, k: int) -> _Room:
 
 @inline
 def _take_up(sieve: _Sieve, begin: int, room: _Room) -> Batch:
-    """Gather the rows from `begin` on. Past the last, that row repeats."""
-    batch = Batch(room.queue, 0, minimum(WIDTH, sieve.n_rows - begin), begin)
-    last = splat(np.int32(minimum(sieve.n_rows - 1 - begin, 2 * WIDTH)), _AHEAD)
-    store(room.queue, 0, reinterpret(minimum(load(_COUNTING, 0, _AHEAD), last), np.uint32))
+    batch = batch_from(begin, sieve.n_rows, room.queue)
     sieve.screen.gather(batch, room.tile)
     return batch
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from ...arrays import Array, Labels
 from ...metrics import Metric
-from ..rows import DenseRows
 from ..scan import extremes
 
 if TYPE_CHECKING:
@@ -17,9 +16,8 @@ _ROWS_AT_A_TIME = 1 << 18  # They get a tree too, so that neighbours search toge
 
 
 def tree_pays(points: Points, k: int) -> bool:
-    """With under eight features, a tree's distances also round as those of `rows` do."""
-    is_plain = isinstance(points.rows, DenseRows) and not points.spherical
-    return is_plain and points.n_features < 8 and len(points) >= _FEWEST_ROWS and k > 500 * 1.5**points.n_features
+    """Between narrow rows, a tree's distances also round as those of `rows` do."""
+    return points.is_narrow and len(points) >= _FEWEST_ROWS and k > 500 * 1.5**points.n_features
 
 
 def nearest_by_tree(points: Points, centres: Array) -> Labels:

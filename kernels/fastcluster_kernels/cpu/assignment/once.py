@@ -5,23 +5,33 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...arrays import Array, Labels
-from .. import pool, sieve
+from .. import narrow, pool, sieve
 from ..compiler import kernel
 from ..pool import claimed, items_of
-from ..rows import Centres, Rows, SparseRows, as_exact
-from ..simd import maximum, minimum
+from ..queues import batch_from
+from ..rows import Centres, Rows, SparseRows, as_exact, read_only
+from ..simd import allocate, convert, maximum, minimum, splat, store_first, where
+from ..tile import WIDTH
 from .by_tree import nearest_by_tree, tree_pays
 
 if TYPE_CHECKING:
     from ..points import Points
 
 _SETTING_UP = 300_000  # Cycles, for a screen.
-_BLOCK = 16
+_MOST_IN_LANES = 28  # Cycles a row.
+_BLOCK, _LONG_BLOCK = 16, 2048
 
 
 def nearest(points: Points, centres: Array, *, measured: bool) -> tuple[Labels, Array]:
     """The labels and, at least if `measured`, the squared distances."""
     n, cost = len(points), len(points) * len(centres) * points.direct_cost
+    if (
+        points.is_narrow
+        and (row_cost := narrow.cost(points.n_features, len(centres))) < _MOST_IN_LANES + _SETTING_UP / n
+    ):
+        found = np.empty(n, np.int32), np.empty(n * measured)
+        pool.run(_in_lanes, pool.blocks(n, _LONG_BLOCK), n * row_cost, points.rows, read_only(centres), *found)
+        return found
     # Encoding wide centres for sparse rows can take longer than the distances themselves.
     if cost < _SETTING_UP + 2 * centres.size * isinstance(points.rows, SparseRows):
         found = np.empty(n, np.int32), np.empty(n)
@@ -31,6 +41,22 @@ def nearest(points: Points, centres: Array, *, measured: bool) -> tuple[Labels, 
         return sieve.nearest(points, centres, measured=measured)[:2]
     labels = nearest_by_tree(points, centres)
     return labels, points.squared_distances(centres, labels) if measured else np.empty(0)
+
+
+@kernel
+def _in_lanes(tickets: Array, rows: Rows, centres: Array, labels: Array, squared: Array) -> None:
+    n, d = len(labels), centres.shape[1]
+    queue, columns = allocate(np.uint32, (2 * WIDTH,)), allocate(np.float64, (d, WIDTH))
+    for block in claimed(tickets):
+        for begin in items_of(block, _LONG_BLOCK, n, WIDTH):
+            narrow.gather(rows, batch_from(begin, n, queue), d, columns)
+            least, label = splat(np.inf, WIDTH), splat(0.0, WIDTH)
+            for c in range(len(centres)):
+                distances = narrow.squared_distances(columns, centres, c)
+                least, label = minimum(distances, least), where(distances < least, c, label)
+            store_first(labels, begin, convert(label, np.int32), n - begin)
+            if len(squared):
+                store_first(squared, begin, least, n - begin)
 
 
 @kernel

@@ -33,6 +33,7 @@ from ..tile import DEPTH, WIDTH, Product, fold
 from .panel import LENGTH, SQUARE, TINY, Panel, Tile, padded, rounding_bound, rounding_gap
 
 _CLAMP = 2.0**52
+_MOST_PICKED = min(4, LANES - 1)  # So few features are picked into their lanes faster than squares are transposed.
 
 
 class FloatScreen(NamedTuple):
@@ -118,11 +119,17 @@ class FloatScreen(NamedTuple):
         d, square = self.rows.values.shape[1], on_stack(np.float32, LANES, LANES)
         scales = on_stack(self.shift.dtype, 1, WIDTH)
         self.scales(batch, scales)
-        for lane in range(0, WIDTH, LANES):
-            for j in range(0, d, LANES):
-                for r in range(LANES):
-                    store(square, (r, 0), self.part_of(batch.row(lane + r), j, at(scales, lane + r)))
-                store_transposed(tile.columns, (j, lane), square, LANES)
+        if d <= _MOST_PICKED and not len(self.rows.factors):
+            for j in range(d):
+                x = fma(batch.coordinates(self.rows.values, d, j), at(scales, 0), at(self.shift, j))
+                store(tile.columns, j * WIDTH, _clamped(convert(x, np.float32)))
+            store(tile.columns, d * WIDTH, splat(np.float32(0), WIDTH))
+        else:
+            for lane in range(0, WIDTH, LANES):
+                for j in range(0, d, LANES):
+                    for r in range(LANES):
+                        store(square, (r, 0), self.part_of(batch.row(lane + r), j, at(scales, lane + r)))
+                    store_transposed(tile.columns, (j, lane), square, LANES)
         squares = others = splat(np.float32(0), WIDTH)
         for j in range(0, d, 2):  # Two chains halve the latency. Columns past the last are zero.
             even, odd = load(tile.columns, j * WIDTH, WIDTH), load(tile.columns, (j + 1) * WIDTH, WIDTH)

@@ -6,14 +6,29 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ...arrays import Array
-from .. import pool
-from ..compiler import kernel
+from .. import narrow, pool
+from ..compiler import inline, kernel
 from ..pool import claimed, items_of
 from ..queues import STEP, Batch, enqueue, pad
 from ..rows import Centres, Rows
 from ..screens import Screen
 from ..screens.panel import CHUNK, TILE_LINES, Panel, score_limits, tile_in
-from ..simd import allocate, at, bits, load, load_first, lookup, lowest_bit, maximum, minimum, splat, store_first, total
+from ..simd import (
+    allocate,
+    at,
+    bits,
+    convert,
+    load,
+    load_first,
+    lookup,
+    lowest_bit,
+    maximum,
+    minimum,
+    splat,
+    store_first,
+    total,
+    where,
+)
 from ..tile import WIDTH
 
 if TYPE_CHECKING:
@@ -24,6 +39,7 @@ class Cover(NamedTuple):
     """How near the chosen centres are. Per row: the squared distance to the nearest, and which it is."""
 
     block_size: int
+    is_narrow: bool
     weights: Array
     closest: Array
     owner: Array
@@ -47,7 +63,7 @@ def cover_of(points: Points, kept: tuple[Array, Array, Array] | None = None) -> 
     size = min(2048, pool.blocks(4 * math.isqrt(n), 64) * 64)  # Balances the two levels of a draw.
     per_block = np.add.reduceat(weights, np.arange(0, n, size))
     closest, owner, marks = kept or (np.full(n, np.inf), np.zeros(n + STEP, np.uint32), np.full(n, -1, np.int32))
-    return Cover(size, weights, closest, owner, marks, per_block, np.zeros(len(per_block)))
+    return Cover(size, points.is_narrow, weights, closest, owner, marks, per_block, np.zeros(len(per_block)))
 
 
 def trials_for(cover: Cover, screen: Screen, centres: Array) -> tuple[Trials, float]:
@@ -127,6 +143,9 @@ def measure(
 
         for start in range(0, length, WIDTH):
             batch = Batch(queue, start, minimum(length - start, WIDTH), begin)
+            if cover.is_narrow:
+                _measure_in_lanes(rows, batch, trials.values, cover, tile.exact, gains[block])
+                continue
             screen.gather(batch, tile)
             for lane in range(WIDTH):
                 screen.expect(batch.row(WIDTH + lane))
@@ -147,6 +166,18 @@ def measure(
                     gains[block, t] += at(cover.weights, i) * saving
                     n_direct += saving == 0  # Only the needless ones count against the screen.
     return n_screened, n_direct
+
+
+@inline
+def _measure_in_lanes(rows: Rows, batch: Batch, trials: Array, cover: Cover, columns: Array, gains: Array) -> None:
+    narrow.gather(rows, batch, trials.shape[1], columns)
+    closest, marks = batch.read(cover.closest, batch.begin), splat(0, WIDTH)
+    weights = batch.without_padding(batch.read(cover.weights, batch.begin))
+    for t in range(len(trials)):
+        savings = maximum(closest - narrow.squared_distances(columns, trials, t), 0)
+        marks |= where(savings > 0, splat(1 << (t & 31), WIDTH), 0)
+        gains[t] += total(weights * savings)
+    batch.write(cover.marks, batch.begin, convert(marks, np.int32))
 
 
 @kernel

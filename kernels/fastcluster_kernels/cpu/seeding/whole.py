@@ -20,7 +20,7 @@ class Seeding:
 
     def __init__(self, points: Points, k: int, n_trials: int) -> None:
         self._points, self._cover = points, cover_of(points)
-        in_bytes = points.screens.bytes_may_pay(k * n_trials, n_trials)
+        in_bytes = not points.is_narrow and points.screens.bytes_may_pay(k * n_trials, n_trials)
         self._screen = points.screens.get(None, in_bytes=in_bytes, k=n_trials)
         self._trials, self._cost = trials_for(self._cover, self._screen, np.empty((n_trials, points.n_features)))
         self._chosen, self._safe = np.empty(k, np.intp), np.empty(k)
