@@ -10,6 +10,8 @@ from fastcluster_kernels.arrays import Array, Matrix
 from fastcluster_kernels.dispatch import check_measurable, prepare
 from fastcluster_kernels.hierarchies import check_lengths
 from fastcluster_kernels.inputs import as_dense, check_magnitude
+from fastcluster_kernels.metrics import Metric
+from fastcluster_kernels.placement import to_host
 
 from ..memory import BLOCK_SIZE
 from ..neighbourhoods import Measure
@@ -50,9 +52,14 @@ class Rows:
         """Blocks (top, left, distances) that cover the upper triangle of the matrix of the rows in this order."""
         side = 1024 if self.metric or issparse(self.X) else 32 if callable(self.measure.metric) else 256
         for left in range(0, len(order), side):
-            distances = self.to(order[left : left + side])
-            for top in range(0, left + 1, side):
+            distances = self.to(columns := order[left : left + side])
+            for top in range(0, left, side):
                 yield top, left, distances(order[top : top + side])
+            yield left, left, self._among(columns, self.metric) if self.metric else distances(columns)
+
+    def _among(self, rows: Array, metric: Metric) -> Array:
+        """The engine measures each pair of these once."""
+        return np.asarray(to_host(pairwise_distances(self.X[rows].astype(np.float64), metric=metric.name, p=metric.p)))
 
     def between(self, pairs: Array) -> Array:
         """The distance within each pair of rows. Pairs with one first row are next to each other."""

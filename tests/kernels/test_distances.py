@@ -94,6 +94,27 @@ def test_a_matrix_of_many_panels_is_symmetric_with_a_zero_diagonal(metric):
     assert_close(found[:, -40:], naive.distances(X, X[-40:], metric), np.float32, metric)
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("metric", [metric for metric in METRICS if metric != "cosine"])  # A sample picks its type.
+def test_measuring_each_pair_once_changes_no_bit(metric, dtype):
+    for n in (31, 64, 203):
+        X = sample("uniform", n, 2 if metric == "haversine" else 70, dtype)
+        X[5], X[-1] = X[-2], X[2]
+        once, twice = (pairwise_distances(X, Y, metric, p=3) for Y in (X, X.copy()))
+        assert np.array_equal(once, twice)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("kind", KINDS)
+def test_narrow_rows_among_a_few_centres_round_as_numpy_does(kind, dtype):
+    for n, k, d in [(1, 1, 1), (2049, 9, 1), (4111, 5, 3), (333, 3, 7)]:
+        X, centres = sample(kind, n, d, dtype), sample(kind, k, d, seed=1)
+        expected = np.square(X[:, None] - centres).sum(axis=2)
+        labels, distances = assign(X, centres, "sqeuclidean")
+        assert np.array_equal(labels, expected.argmin(axis=1))
+        assert np.array_equal(distances, expected.min(axis=1))
+
+
 def test_cosine_of_zero_rows_and_extreme_lengths():
     X = np.array([[0, 0], [1e-310, 0], [0, 1e300], [-2, -2]])
     centres = np.array([[1, 0], [0, 0], [0, 5]])

@@ -27,6 +27,7 @@ from .simd import (
     prefetch,
     store,
     store_first,
+    store_transposed,
     where,
     zeros,
 )
@@ -36,6 +37,8 @@ TILE_BYTES = 2 * VECTOR_BYTES  # Half the widest tile: a difference needs regist
 _DOUBLES = TILE_BYTES // 8
 _PANEL_BYTES = 1 << 21
 _LINE = 16
+_BAND = 32
+_WORTH_MIRRORING = 0.5  # Cycles to measure a byte of the result.
 
 # In float32, 1e-5 is 167 roundings. Summing 3,072 terms takes 115 of them. Rounding unit rows takes
 # 4 / ‖u − v‖, which fits in the rest down to this cosine distance; nearer pairs are redone in float64.
@@ -69,7 +72,11 @@ def pairwise(X: Points, Y: Points, metric: Metric) -> Array:
         n_stripes = max(int(cost / n_panels / 2e7), pool.blocks(4 * pool.threads_for(cost), n_panels))
         height = DEPTH * pool.blocks(len(X), DEPTH * n_stripes)
         tasks = pool.blocks(len(X), height) * n_panels
-        pool.run(_fill, tasks, cost, operand(X, metric), operand(Y, metric), formula, work, floor, height, width, out)
+        by_halves = X is Y and each * _DOUBLES / lanes > _WORTH_MIRRORING * out.itemsize
+        operands = operand(X, metric), operand(Y, metric)
+        pool.run(_fill, tasks, cost, *operands, formula, work, floor, height, width, by_halves, out)
+        if by_halves:
+            pool.run(_mirror, pool.blocks(len(X), _BAND), 2 * out.size, out)
     if X.spherical:
         out[X.rows.factors == 0], out[:, Y.rows.factors == 0] = 1, 1
         if X is Y:
@@ -145,9 +152,10 @@ def _fill(
     floor: float,
     height: int,
     width: int,
+    by_halves: bool,
     out: Array,
 ) -> None:
-    """Each task fills `height` × `width` of `out`, working in the type of `work`."""
+    """Each task fills `height` × `width` of `out`, working in the type of `work`. Halves are from the diagonal up."""
     (n, m), d, zero = out.shape, X.values.shape[1], zeros(work.dtype, TILE_BYTES)
     lanes, n_stripes = TILE_BYTES // work.itemsize, (n + height - 1) // height
     panel, rows = allocate(work.dtype, (width // lanes, d, lanes)), allocate(work.dtype, (DEPTH, d))
@@ -162,11 +170,11 @@ def _fill(
         for tile in range(n_tiles if left != held else 0):
             transpose(Y, left + tile * lanes, panel[tile])
         held = left
-        for i in range(top, minimum(top + height, n), DEPTH):
+        for i in range(top, minimum(top + height, minimum(left + width, n) if by_halves else n), DEPTH):
             count = minimum(DEPTH, n - i)
             for q in range(DEPTH):
                 X.copy_to(minimum(i + q, n - 1), rows, q)
-            for tile in range(n_tiles):
+            for tile in range(maximum(i - left, 0) // lanes * by_halves, n_tiles):
                 formula.distances(panel[tile], rows, 0, found, zero)
                 j = left + tile * lanes
                 for q in range(count):
@@ -178,6 +186,24 @@ def _fill(
                         Y.copy_to(j + lowest_bit(near), exact.values, 0)
                         out[i + q, j + lowest_bit(near)] = X.squared_distance(i + q, exact, 0) / 2
                         near &= near - 1
+
+
+@kernel
+def _mirror(tickets: Array, out: Array) -> None:
+    """Each task fills a band of the lower triangle's rows."""
+    n, square = len(out), on_stack(out.dtype, 4, 4)
+    for band in claimed(tickets):
+        top, bottom = band * _BAND, minimum((band + 1) * _BAND, n)
+        done = top if bottom - top == _BAND else 0
+        for j in range(0, done, 4):
+            for i in range(top, bottom, 4):
+                for r in range(4):
+                    store(square, 4 * r, load(out, (j + r, i), 4))
+                    prefetch(out, (j + r + 8, i))
+                store_transposed(out, (i, j), square, 4)
+        for j in range(done, bottom):
+            for i in range(maximum(j + 1, top), bottom):
+                store(out, (i, j), load(out, (j, i), 1))
 
 
 @kernel

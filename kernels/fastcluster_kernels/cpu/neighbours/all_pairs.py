@@ -41,9 +41,12 @@ class Tiled(NamedTuple):
         """`work` of each block of distances from some queries to all the points, in order."""
         points, queries, metric = self
         height = max(DEPTH, min(_BLOCK // len(points), 1 + len(queries) // 8))
-        wide = Points.of(points.rows.values.astype(np.float64, copy=False), None, points.extremes, spherical=False)
+        wide = points.widened()
+        whole = pairwise(wide, wide, metric) if queries is points and len(points) ** 2 <= 2 * _BLOCK else None
 
         def of_block(first: int) -> Result:
+            if whole is not None:  # Each pair is measured once.
+                return work(whole[first : first + height])
             some = Points.of(queries.rows.values[first : first + height], None, queries.extremes, spherical=False)
             return work(pairwise(some, wide, metric))
 
