@@ -1,10 +1,12 @@
 """Data, with its true distances, for each way that neighbourhoods are searched."""
 
 from functools import cache
+from unittest import mock
 
 import numpy as np
 import pytest
 
+from fastcluster_kernels.cpu.neighbours import precision
 from tests import naive
 from tests.samples import sample
 
@@ -18,12 +20,19 @@ PATHS = {
 KINDS = ["blobs", "uniform", "lattice", "duplicates", "far", "two scales", "outlier", "heavy tails"]
 OTHER_METRICS = ["sqeuclidean", "cosine", "manhattan", "chebyshev", "minkowski", "hamming", "haversine"]
 
-every_case = pytest.mark.parametrize(
+# Among so few rows, a large share is near every query, and bytes would be turned down.
+despite_doubts = mock.patch.object(precision, "_MOST_IN_DOUBT", np.inf)
+
+_cases = pytest.mark.parametrize(
     ("kind", "path", "metric"),
     [(kind, path, "euclidean") for path in PATHS for kind in KINDS]
     + [("lattice" if metric == "hamming" else "duplicates", "few", metric) for metric in OTHER_METRICS]
     + [("lattice", "few", "manhattan"), ("duplicates", "byte screen", "cosine")],
 )
+
+
+def every_case(test):
+    return _cases(despite_doubts(test))
 
 
 @cache

@@ -11,17 +11,26 @@ from fastcluster_kernels.density import index, k_least, kth_least, serial
 from fastcluster_kernels.dispatch import prepare
 from fastcluster_kernels.metrics import Metric
 from tests import naive
-from tests.density.cases import PATHS, case, every_case, radius_for
+from tests.density.cases import PATHS, case, despite_doubts, every_case, radius_for
 from tests.samples import col, sample
 
 
+def path_for(X):
+    space = index(prepare(X, Metric("euclidean")), Metric("euclidean"))._space
+    return type(getattr(space, "screen", space)).__name__
+
+
+@despite_doubts
 def test_the_cases_take_the_paths_that_they_name():
-    spaces = [
-        index(prepare(sample("uniform", *shape), Metric("euclidean")), Metric("euclidean"))._space
-        for shape in PATHS.values()
-    ]
     screens = ["FloatScreen", "ShortScreen", "ByteScreen"] if host.BYTE_PRODUCTS else ["FloatScreen"] * 3
-    assert [type(getattr(space, "screen", space)).__name__ for space in spaces] == ["DirectSpace"] * 2 + screens
+    assert [path_for(sample("uniform", *shape)) for shape in PATHS.values()] == ["DirectSpace"] * 2 + screens
+
+
+@pytest.mark.skipif(not host.BYTE_PRODUCTS, reason="this processor has no products of bytes")
+def test_bytes_are_turned_down_where_distances_crowd_together():
+    rng = np.random.default_rng(0)
+    assert path_for(rng.random((3000, 1500))) == "ShortScreen"
+    assert path_for(rng.random((3000, 20)) @ rng.normal(size=(20, 1500))) == "ByteScreen"
 
 
 @every_case

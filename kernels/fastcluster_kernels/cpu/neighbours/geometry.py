@@ -9,17 +9,16 @@ import numpy as np
 
 from ...arrays import Array
 from ...metrics import Metric
-from .. import host, pool
+from .. import pool
 from ..compiler import inline, kernel
 from ..pool import claimed, items_of
 from ..rows import DenseRows, factor_of
 from ..screens import ByteScreen, DenseScreen, FloatScreen, ShortScreen, encode_rows, scale_for
-from ..screens.choice import MOST_IN_SHORTS
 from ..simd import at, fma, load, on_stack, splat, store
-from ..simd.bytewise import PAIRED
 from ..slices import counting, each_slice
 from .directions import principal_directions
 from .gauges import gauge_for
+from .precision import fewest_bits
 from .spaces import DIRECT_LEAF, SCREENED_LEAF, DirectSpace, Queries, ScreenedSpace, Space
 from .tree import Tree, build, new_columns
 
@@ -32,7 +31,6 @@ SKETCH = 12
 The two spaces round their sums differently, so the choice does not depend on how many rows are asked about.
 """
 
-_FEWEST_IN_SHORTS = 24
 _FEW_LEAVES = 8  # So few could not be pruned enough to pay for good directions.
 _BLOCK = 2 * SCREENED_LEAF
 
@@ -98,7 +96,7 @@ class Geometry:
             return DirectSpace(tree, self.gauge, asked)
         points, rows = self._points, _dense(self._points)
         if self._bits is None:
-            self._bits = _fewest_bits(points, tree, len(query_points))
+            self._bits = fewest_bits(points, tree.order, len(query_points))
         if query_points not in self._screens:
             scale = scale_for(self._magnitude, np.float32 if self._narrow else np.float64)
             made = (ByteScreen if self._bits == 8 else FloatScreen).of(_dense(query_points), points.origin, scale)
@@ -139,24 +137,6 @@ def _basis_for(points: Points) -> Array:
     size = min(max(len(points) ** 2 // 40_000, 2 * SKETCH), 256)  # So that this costs little beside the search.
     sample = points.dense(np.arange(0, len(points), len(points) // size + 1)) - points.origin
     return principal_directions(sample, SKETCH, 3 if size < 256 else 5)
-
-
-def _fewest_bits(points: Points, tree: Tree, n_queries: int) -> int:
-    """Of a screen that is much faster than float32 here, and fine enough to tell apart the points of a leaf."""
-    n, d = len(tree.order), points.n_features
-    if not host.BYTE_PRODUCTS or not _FEWEST_IN_SHORTS <= d <= MOST_IN_SHORTS or min(n, n_queries) < 4 * SCREENED_LEAF:
-        return 32
-    starts = (
-        np.unique(np.linspace(0, n // SCREENED_LEAF - 1, min(16, n // (8 * SCREENED_LEAF) + 1)).astype(int))
-        * SCREENED_LEAF
-    )
-    leaves = points.dense(tree.order[starts[:, None] + np.arange(SCREENED_LEAF)].ravel()).reshape(len(starts), -1, d)
-    squares = np.square(leaves[:, 1:] - leaves[:, :1]).sum(axis=2)
-    spread = np.median(squares, axis=1) - squares.min(axis=1, where=squares > 0, initial=squares.max())
-    lengths = np.square(leaves[:, 0] - points.origin).sum(axis=1)
-    errors = {8: 0.04 if PAIRED else 0.02} if d >= (64 if PAIRED else 32) else {}
-    errors[16] = 2e-4 * np.sqrt(d)
-    return next((bits for bits, error in errors.items() if np.mean(error * lengths < spread) > 0.6), 32)
 
 
 @kernel
