@@ -11,7 +11,7 @@ from tests import naive
 from tests.samples import KINDS, col, sample
 
 DTYPES = [np.float32, np.float64]
-SHAPES = [(1, 1, 1), (7, 50, 2), (130, 37, 9), (45, 70, 131), (31, 3, 1300), (22, 6, 19)]
+SHAPES = [(1, 1, 1), (7, 50, 2), (130, 37, 9), (45, 70, 131), (31, 3, 1300), (22, 6, 19), (700, 5, 2)]
 
 
 def assert_close(found, expected, dtype, metric="euclidean"):

@@ -1,6 +1,6 @@
 """All distances between two sets of rows, and the least per row, by direct differences."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -25,6 +25,7 @@ from .simd import (
     minimum,
     on_stack,
     prefetch,
+    splat,
     store,
     store_first,
     store_transposed,
@@ -35,7 +36,7 @@ from .tile import DEPTH, fold_rowwise
 
 TILE_BYTES = 2 * VECTOR_BYTES  # Half the widest tile: a difference needs registers of its own.
 _DOUBLES = TILE_BYTES // 8
-_PANEL_BYTES = 1 << 21
+_PANEL_BYTES, _TURNED_PANEL_BYTES = 1 << 21, 1 << 13
 _LINE = 16
 _BAND = 32
 _WORTH_MIRRORING = 0.5  # Cycles to measure a byte of the result.
@@ -45,6 +46,15 @@ _WORTH_MIRRORING = 0.5  # Cycles to measure a byte of the result.
 _FLOAT32_FEATURES = 3072
 _FLOAT32_COSINE = 0.003
 _FLOAT32_ROWWISE = 150 * LANES  # That tile sums in one run.
+
+
+class _Tiling(NamedTuple):
+    """A task measures `height` rows against `width`. By halves, it skips tiles below the diagonal."""
+
+    height: int
+    width: int
+    by_halves: bool
+    turned: bool  # The result is the transpose.
 
 
 def pairwise(X: Points, Y: Points, metric: Metric) -> Array:
@@ -58,30 +68,35 @@ def pairwise(X: Points, Y: Points, metric: Metric) -> Array:
             line[:, : len(Y) - first] = centres[first : first + _LINE].T
         cost = out.size * (3 + X.entries_per_row)
         pool.run(_fill_sparse, pool.blocks(len(X), 256), cost, X.rows, as_exact(X.rows, centres), lines, formula, out)
-    elif _rowwise_pays(X, Y, metric):
+    elif (layout := _cheapest_layout(X, Y, metric)) == "rowwise":
         narrow = float32_will_do(X, Y, metric) and X.n_features <= _FLOAT32_ROWWISE
         work, row_cost = np.empty(0, np.float32 if narrow else np.float64), len(Y) * pair_cost(metric, X.n_features)
         size, cost = 4 * pool.blocks(int(1e5 / row_cost) + 1, 4), len(X) * row_cost
         pool.run(_fill_rowwise, pool.blocks(len(X), size), cost, X.rows.values, Y.rows.values, formula, work, size, out)
     else:
-        work = np.empty(0, np.float32 if float32_will_do(X, Y, metric) else np.float64)
-        floor = _FLOAT32_COSINE if X.spherical and work.dtype == np.float32 else 0.0
-        lanes, each = TILE_BYTES // work.itemsize, pair_cost(metric, X.n_features)
-        width = lanes * max(1, min(pool.blocks(len(Y), lanes), _PANEL_BYTES // (TILE_BYTES * (X.n_features + 2))))
-        n_panels, cost = pool.blocks(len(Y), width), out.size * each
-        n_stripes = max(int(cost / n_panels / 2e7), pool.blocks(4 * pool.threads_for(cost), n_panels))
-        height = DEPTH * pool.blocks(len(X), DEPTH * n_stripes)
-        tasks = pool.blocks(len(X), height) * n_panels
-        by_halves = X is Y and each * _DOUBLES / lanes > _WORTH_MIRRORING * out.itemsize
-        operands = operand(X, metric), operand(Y, metric)
-        pool.run(_fill, tasks, cost, *operands, formula, work, floor, height, width, by_halves, out)
-        if by_halves:
-            pool.run(_mirror, pool.blocks(len(X), _BAND), 2 * out.size, out)
+        _fill_in_tiles(X, Y, metric, out, turned=layout == "turned")
     if X.spherical:
         out[X.rows.factors == 0], out[:, Y.rows.factors == 0] = 1, 1
         if X is Y:
             np.fill_diagonal(out, 0)
     return out
+
+
+def _fill_in_tiles(X: Points, Y: Points, metric: Metric, out: Array, *, turned: bool) -> None:
+    """The rows of Y go across the lanes or, if `turned`, those of X."""
+    work = np.empty(0, np.float32 if float32_will_do(X, Y, metric) else np.float64)
+    floor = _FLOAT32_COSINE if X.spherical and work.dtype == np.float32 else 0.0
+    (X, Y), panel_bytes = ((Y, X), _TURNED_PANEL_BYTES) if turned else ((X, Y), _PANEL_BYTES)
+    lanes, each = TILE_BYTES // work.itemsize, pair_cost(metric, X.n_features)
+    width = lanes * max(1, min(pool.blocks(len(Y), lanes), panel_bytes // (TILE_BYTES * (X.n_features + 2))))
+    n_panels, cost = pool.blocks(len(Y), width), out.size * each
+    n_stripes = max(int(cost / n_panels / 2e7), pool.blocks(4 * pool.threads_for(cost), n_panels))
+    height = DEPTH * pool.blocks(len(X), DEPTH * n_stripes)
+    by_halves = X is Y and each * _DOUBLES / lanes > _WORTH_MIRRORING * out.itemsize
+    job = operand(X, metric), operand(Y, metric), formula_for(metric, X.n_features), work, floor
+    pool.run(_fill, pool.blocks(len(X), height) * n_panels, cost, *job, _Tiling(height, width, by_halves, turned), out)
+    if by_halves:
+        pool.run(_mirror, pool.blocks(len(X), _BAND), 2 * out.size, out)
 
 
 def least_distances(X: Points, centres: Points, metric: Metric) -> tuple[Labels, Array]:
@@ -113,11 +128,16 @@ def pair_cost(metric: Metric, d: int) -> float:
     return {"minkowski": 50 + 10 * d, "haversine": 30}.get(metric.name, 2 + d / _DOUBLES)
 
 
-def _rowwise_pays(X: Points, Y: Points, metric: Metric) -> bool:
-    """It spares the lanes that few columns would leave empty, but each distance costs more."""
+def _cheapest_layout(X: Points, Y: Points, metric: Metric) -> str:
+    """A few columns would leave most lanes empty. Features can fill them instead, or the rows of X."""
     m, d, lanes = len(Y), X.n_features, TILE_BYTES // np.result_type(X.dtype, Y.dtype).itemsize
-    in_lanes = 12 + d / 10 + (m + -m % lanes) * (0.7 + d / lanes)
-    return metric.name not in ("cosine", "minkowski", "haversine") and (m + m % 2) * (3 + 1.15 * d / lanes) < in_lanes
+    each = pair_cost(metric, d) * _DOUBLES / lanes if metric.name in ("minkowski", "haversine") else 0.7 + d / lanes
+    cycles = {"columns": 15 + d / 10 + (m + -m % lanes) * each}
+    if len(X) > m:
+        cycles["turned"] = 1.5 * d + (m + -m % DEPTH) * each + m / 2
+    if metric.name not in ("cosine", "minkowski", "haversine"):
+        cycles["rowwise"] = (m + m % 2) * (3.5 + 1.15 * d / lanes)
+    return min(cycles, key=cycles.__getitem__)
 
 
 def operand(points: Points, metric: Metric) -> DenseRows:
@@ -144,19 +164,11 @@ def float32_will_do(X: Points, Y: Points, metric: Metric) -> bool:
 
 @kernel
 def _fill(
-    tickets: Array,
-    X: DenseRows,
-    Y: DenseRows,
-    formula: Formula,
-    work: Array,
-    floor: float,
-    height: int,
-    width: int,
-    by_halves: bool,
-    out: Array,
+    tickets: Array, X: DenseRows, Y: DenseRows, formula: Formula, work: Array, floor: float, tiling: _Tiling, out: Array
 ) -> None:
-    """Each task fills `height` × `width` of `out`, working in the type of `work`. Halves are from the diagonal up."""
-    (n, m), d, zero = out.shape, X.values.shape[1], zeros(work.dtype, TILE_BYTES)
+    """It works in the type of `work`."""
+    (n, d), m, (height, width, by_halves, turned) = X.values.shape, len(Y.values), tiling
+    zero, (down, across) = zeros(work.dtype, TILE_BYTES), (1, n) if turned else (m, 1)
     lanes, n_stripes = TILE_BYTES // work.itemsize, (n + height - 1) // height
     panel, rows = allocate(work.dtype, (width // lanes, d, lanes)), allocate(work.dtype, (DEPTH, d))
     found, exact = (
@@ -177,14 +189,18 @@ def _fill(
             for tile in range(maximum(i - left, 0) // lanes * by_halves, n_tiles):
                 formula.distances(panel[tile], rows, 0, found, zero)
                 j = left + tile * lanes
-                for q in range(count):
+                for lane in range(minimum(lanes, m - j) * turned):
+                    for q in range(count):
+                        store(out, (j + lane) * n + i + q, convert(load(found, (q, lane), 1), out.dtype))
+                for q in range(0 if turned else count):
                     store_first(out, (i + q, j), convert(load(found, (q, 0), zero), out.dtype), m - j)
                     prefetch(out, (i + q, j + 2 * lanes))
                 for q in range(count if floor else 0):
                     near = bits(load(found, (q, 0), zero) < floor) & ~(-1 << minimum(m - j, lanes))
                     while near:
                         Y.copy_to(j + lowest_bit(near), exact.values, 0)
-                        out[i + q, j + lowest_bit(near)] = X.squared_distance(i + q, exact, 0) / 2
+                        again = splat(X.squared_distance(i + q, exact, 0) / 2, 1)
+                        store(out, (i + q) * down + (j + lowest_bit(near)) * across, convert(again, out.dtype))
                         near &= near - 1
 
 

@@ -9,7 +9,7 @@ from . import pool
 from .compiler import kernel
 from .pool import claimed, items_of
 from .rows import DenseRows, Rows, read_only
-from .simd import allocate, at, greatest, least, load_first, maximum, minimum, splat, sqrt, total
+from .simd import allocate, at, greatest, least, load_first, maximum, minimum, splat, sqrt, store_first, total, where
 
 _BLOCK = 1 << 15
 
@@ -113,5 +113,7 @@ def _rescaled(rows: Rows, n: int) -> Rows:
 def _inverse_lengths(tickets: Array, rows: Rows, factors: Array) -> None:
     for block in claimed(tickets):
         for i in items_of(block, 256, len(factors)):
-            squared = rows.squared_length(i)
-            factors[i] = 1 / sqrt(squared) if squared > 0 else 0.0
+            factors[i] = rows.squared_length(i)
+        for i in items_of(block, 256, len(factors), 8):
+            squared = load_first(factors, i, 8, len(factors) - i)
+            store_first(factors, i, where(squared > 0, 1 / sqrt(squared), 0), len(factors) - i)
