@@ -14,6 +14,7 @@ from fastcluster_kernels.arrays import Array, Floats, Matrix
 from fastcluster_kernels.cf_tree import Tree
 from fastcluster_kernels.dispatch import follows_data
 from fastcluster_kernels.placement import to_host
+from fastcluster_kernels.slices import in_slices
 
 from ..hierarchical import AgglomerativeClustering
 from ..parts import Parts, row_by_row, rows_or_parts
@@ -209,7 +210,7 @@ class Birch(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Por
     def _labels(self, X: Matrix | Parts) -> Array:
         if isinstance(X, Parts):
             return X.mapped(self._labels).joined(self.subcluster_labels_)
-        return np.asarray(self.subcluster_labels_[self._nearest(X)])
+        return in_slices(self.subcluster_labels_.take, self._nearest(X))
 
     def _check_parameters(self) -> None:
         check_number("threshold", self.threshold, 0, above=True)

@@ -6,9 +6,11 @@ from itertools import chain
 import numpy as np
 from scipy.sparse import issparse
 
-from fastcluster_kernels import assign, knn
+from fastcluster_kernels import knn
 from fastcluster_kernels.arrays import Array, Matrix
 from fastcluster_kernels.cf_tree import Entries, Tree, as_entries
+from fastcluster_kernels.distances import nearest_labels
+from fastcluster_kernels.metrics import Metric
 
 from ..memory import check_room
 from ..parts import Local
@@ -38,7 +40,7 @@ def nearest_centres(X: Matrix, centres: Array) -> Array:
     (n, d), k = X.shape, len(centres)
     if k > 400 * min(d, 10) and n > max(k, 20_000) and not issparse(X):
         return knn(centres, 1, X).indices[:, 0]
-    return assign(X, centres).labels
+    return nearest_labels(X, centres, Metric("euclidean"))
 
 
 def _raised(tree: Tree, threshold: float) -> float:

@@ -4,9 +4,10 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from fastcluster_kernels.arrays import Array, Matrix
-from fastcluster_kernels.density import in_slices, serial
+from fastcluster_kernels.density import serial
 from fastcluster_kernels.dispatch import at_most_threads, follows_data, on_cpu, resident
 from fastcluster_kernels.placement import take_rows, to_host
+from fastcluster_kernels.slices import in_slices
 
 from ..neighbourhoods import Measure
 from ..validation import check_integer, check_jobs, check_non_negative, check_number, float_rows

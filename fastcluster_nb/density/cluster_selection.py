@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fastcluster_kernels.arrays import Array
-from fastcluster_kernels.density import each_slice, gathered, in_slices, serial
+from fastcluster_kernels.density import serial
+from fastcluster_kernels.slices import each_slice, gathered, in_slices
 
 
 class Selection(NamedTuple):

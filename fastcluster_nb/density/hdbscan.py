@@ -8,9 +8,10 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.utils.validation import check_is_fitted
 
 from fastcluster_kernels.arrays import Array, Matrix
-from fastcluster_kernels.density import copied_rows, gathered, serial
+from fastcluster_kernels.density import copied_rows, serial
 from fastcluster_kernels.dispatch import at_most_threads, extremes_of, follows_data
 from fastcluster_kernels.placement import like, take_rows, to_host
+from fastcluster_kernels.slices import gathered
 
 from ..neighbourhoods import Measure, MetricName
 from ..neighbourhoods.choice import check_symmetry

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from fastcluster_kernels.arrays import Array, Matrix
-from fastcluster_kernels.density import in_slices
 from fastcluster_kernels.placement import to_host
+from fastcluster_kernels.slices import in_slices
 
 from ..neighbourhoods import Measure
 from ..neighbourhoods.listed import Blocks

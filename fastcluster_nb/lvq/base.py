@@ -10,9 +10,9 @@ from fastcluster_kernels import pairwise_distances
 from fastcluster_kernels.arrays import Array, Floats, Matrix
 from fastcluster_kernels.dispatch import as_centres, follows_data, on_cpu, prepare
 from fastcluster_kernels.inputs import refuse_lazy
-from fastcluster_kernels.lvq import in_slices
 from fastcluster_kernels.metrics import Metric
 from fastcluster_kernels.placement import to_host
+from fastcluster_kernels.slices import in_slices
 
 from ..parts import row_by_row
 from ..validation import float_rows

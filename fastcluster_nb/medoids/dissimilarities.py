@@ -7,6 +7,7 @@ from scipy.sparse import issparse
 
 from fastcluster_kernels import assign, pairwise_distances
 from fastcluster_kernels.arrays import Array, Labels, Matrix
+from fastcluster_kernels.distances import nearest_labels
 from fastcluster_kernels.inputs import check_magnitude
 from fastcluster_kernels.medoids import Medoids, medoids
 from fastcluster_kernels.placement import like, take_rows, to_host
@@ -59,6 +60,12 @@ class Dissimilarities:
             return assign(self._X, densified(medoids).astype(np.float64), self._metric.name, p=self._metric.p)
         distances = self.to(medoids)
         return distances.argmin(axis=1).astype(np.int32), distances.min(axis=1).astype(np.float64)
+
+    def labels(self, medoids: Matrix) -> Labels:
+        """As `nearest`, without the distances."""
+        if self._metric:
+            return nearest_labels(self._X, densified(medoids).astype(np.float64), self._metric)
+        return self.nearest(medoids)[0]
 
     def to(self, medoids: Matrix) -> Array:
         """All the distances to medoids, which are in the form that `take` gives."""

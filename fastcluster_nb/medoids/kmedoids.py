@@ -131,7 +131,7 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
     @follows_data
     def predict(self, X: Matrix) -> Labels:
         """The nearest medoid to each row; a tie goes to the lowest. Precomputed X has a column per fitted row."""
-        return self._queries(X).nearest(self._medoids())[0]
+        return self._queries(X).labels(self._medoids())
 
     @row_by_row
     @follows_data

@@ -8,11 +8,12 @@ import numpy as np
 from scipy.sparse import issparse
 
 from fastcluster_kernels.arrays import Array, Matrix
-from fastcluster_kernels.density import Index, in_threads, index
+from fastcluster_kernels.density import Index, index
 from fastcluster_kernels.dispatch import Points, prepare_dense
 from fastcluster_kernels.inputs import check_magnitude
 from fastcluster_kernels.metrics import Metric, is_known, resolve
 from fastcluster_kernels.placement import on_device, to_host
+from fastcluster_kernels.slices import in_threads
 
 from ..memory import BLOCK_SIZE, check_room
 from ..validation import check_square, densified, require

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from fastcluster_kernels.arrays import Array, Matrix
-from fastcluster_kernels.density import in_threads, joined, k_least, kth_least, serial, sort_runs
+from fastcluster_kernels.density import joined, k_least, kth_least, serial, sort_runs
+from fastcluster_kernels.slices import in_threads
 
 from ..memory import BLOCK_SIZE
 

@@ -13,9 +13,10 @@ from sklearn.metrics import pairwise_kernels
 from fastcluster_kernels import pairwise_distances
 from fastcluster_kernels.arrays import Array, Matrix
 from fastcluster_kernels.density import kth_least
-from fastcluster_kernels.graphs import Graph, decay, each_slice, symmetrised
+from fastcluster_kernels.graphs import Graph, decay, symmetrised
 from fastcluster_kernels.inputs import as_matrix, check_magnitude
 from fastcluster_kernels.placement import to_host
+from fastcluster_kernels.slices import each_slice
 
 from ..memory import BLOCK_SIZE, check_room
 from ..neighbourhoods import Measure

@@ -5,7 +5,8 @@ from scipy.linalg import eigh
 from sklearn.exceptions import ConvergenceWarning
 
 from fastcluster_kernels.arrays import Array
-from fastcluster_kernels.graphs import STRIP, Graph, Groups, gathered
+from fastcluster_kernels.graphs import STRIP, Graph, Groups
+from fastcluster_kernels.slices import gathered
 
 from ..memory import check_room
 from ..progress import Report

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fastcluster_kernels.arrays import Array
-from fastcluster_kernels.graphs import Graph, combine, each_slice, inner_products, residuals
+from fastcluster_kernels.graphs import Graph, combine, inner_products, residuals
+from fastcluster_kernels.slices import each_slice
 
 from ..progress import Report
 from .multigrid import Multigrid

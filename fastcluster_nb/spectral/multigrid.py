@@ -5,7 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from fastcluster_kernels.arrays import Array
-from fastcluster_kernels.graphs import Graph, Groups, combine, each_slice
+from fastcluster_kernels.graphs import Graph, Groups, combine
+from fastcluster_kernels.slices import each_slice
 
 _DAMPING = 0.8
 _BOOST = 1.8  # Steps between flat aggregates overstate the energy of a smooth vector.

@@ -14,7 +14,7 @@ from .cpu.disjoint_sets import joined
 from .cpu.neighbours import Index
 from .cpu.neighbours.sparse import Compressed, sparse_gaps
 from .cpu.selection import k_least, kth_least, sort_runs
-from .cpu.slices import each_slice, gathered, in_slices, in_threads
+from .cpu.slices import gathered
 from .dispatch import Points, backend, check_sums
 from .metrics import Metric
 from .placement import take_rows, to_host
@@ -23,10 +23,6 @@ __all__ = [
     "Compressed",
     "Index",
     "copied_rows",
-    "each_slice",
-    "gathered",
-    "in_slices",
-    "in_threads",
     "index",
     "joined",
     "k_least",

@@ -7,7 +7,7 @@ import numpy as np
 from . import inputs
 from .arrays import Floats, Labels, Matrix
 from .dispatch import Points, as_centres, backend, check_range, follows_data, prepare
-from .metrics import resolve
+from .metrics import Metric, resolve
 from .placement import to_host
 
 
@@ -70,10 +70,7 @@ def assign(X: Matrix, centres: Matrix, metric: str = "euclidean", *, p: float = 
         Of the type and accuracy that `pairwise_distances` gives.
     """
     chosen = resolve(metric, p)
-    rows = prepare(X, chosen)
-    dense = inputs.as_dense(to_host(centres), "centres", rows.n_features)
-    others = prepare(dense, chosen, name="centres", beside=rows)
-    check_range(rows, others, chosen)
+    rows, dense, others = _checked(X, centres, chosen)
     if not chosen.is_euclidean:
         labels, distances = backend("assign", rows).least_distances(rows, others, chosen)
     elif rows.spherical:
@@ -83,6 +80,24 @@ def assign(X: Matrix, centres: Matrix, metric: str = "euclidean", *, p: float = 
         if chosen.name == "euclidean":
             np.sqrt(distances, out=distances)
     return Nearest(labels, distances.astype(np.result_type(rows.dtype, others.dtype), copy=False))
+
+
+@follows_data
+def nearest_labels(X: Matrix, centres: Matrix, metric: Metric) -> Labels:
+    """The labels of `assign`, for estimators. Most rows are then never measured in float64."""
+    if metric.name not in ("euclidean", "sqeuclidean"):
+        return assign(X, centres, metric.name, p=metric.p).labels
+    rows, dense, _ = _checked(X, centres, metric)
+    return rows.nearest(as_centres(dense, rows))
+
+
+def _checked(X: Matrix, centres: Matrix, metric: Metric) -> tuple[Points, Floats, Points]:
+    """The rows, the centres on the host, and the centres beside the rows."""
+    rows = prepare(X, metric)
+    dense = inputs.as_dense(to_host(centres), "centres", rows.n_features)
+    others = prepare(dense, metric, name="centres", beside=rows)
+    check_range(rows, others, metric)
+    return rows, dense, others
 
 
 def _nearest_direction(rows: Points, centres: Floats) -> Nearest:

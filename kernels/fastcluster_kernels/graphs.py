@@ -5,7 +5,6 @@ They run on the CPU whatever backend is configured. They take plain arrays, and 
 
 from .cpu.graphs import STRIP, Graph, Groups, combine, decay, inner_products, residuals, symmetrised
 from .cpu.serial import number_by_first_row
-from .cpu.slices import each_slice, gathered
 
 __all__ = [
     "STRIP",
@@ -13,8 +12,6 @@ __all__ = [
     "Groups",
     "combine",
     "decay",
-    "each_slice",
-    "gathered",
     "inner_products",
     "number_by_first_row",
     "residuals",

@@ -1,6 +1,5 @@
 """The kernels of learning vector quantisation. They run on the CPU whatever backend is configured."""
 
 from .cpu.serial import Codebook, Glvq, Lvq1, Lvq3, Olvq1, Rule, Schedule, teach
-from .cpu.slices import in_slices
 
-__all__ = ["Codebook", "Glvq", "Lvq1", "Lvq3", "Olvq1", "Rule", "Schedule", "in_slices", "teach"]
+__all__ = ["Codebook", "Glvq", "Lvq1", "Lvq3", "Olvq1", "Rule", "Schedule", "teach"]

@@ -1,6 +1,6 @@
 """A data set indexed for neighbourhood queries. Arguments and results go by row; positions stay inside."""
 
-from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -30,19 +30,6 @@ from .within import Collect, CountPairs, LeastLabel, Weigh, both_ways, copy_list
 _MIRRORING_PAYS = 12  # Above so many features, measuring a pair again costs more than copying it.
 
 
-class _OnDemand[Result]:
-    """As `cached_property`, whose lock in Python 3.11 would let only one thread at a time build a tree."""
-
-    def __init__(self, make: Callable[[Any], Result]) -> None:
-        self._make = make
-
-    def __get__(self, owner: Any, _: Any = None) -> Result:
-        if owner is None:
-            raise AttributeError(self._make.__name__)
-        made = vars(owner)[self._make.__name__] = self._make(owner)
-        return made
-
-
 class Index:
     """Answers questions about the dense `points` around each of `queries`, which by default are those points.
 
@@ -58,19 +45,19 @@ class Index:
     def __len__(self) -> int:
         return len(self._points)
 
-    @_OnDemand
+    @cached_property
     def _geometry(self) -> Geometry:
         return Geometry(self._points, self._metric, self._others, direct=self._direct)
 
-    @_OnDemand
+    @cached_property
     def _tree(self) -> Tree:
         return self._geometry.whole_tree()
 
-    @_OnDemand
+    @cached_property
     def _query_tree(self) -> Tree:
         return self._tree if self._others is None else self._geometry.tree(self._others)
 
-    @_OnDemand
+    @cached_property
     def _space(self) -> Space:
         return self._geometry.space(self._tree, self._query_tree, self._queries)
 
@@ -229,7 +216,7 @@ class Index:
         walk(self._space, vote, self._everyone)
         return winners
 
-    @_OnDemand
+    @cached_property
     def _node_sums(self) -> Array:
         sums = np.empty(self._tree.boxes.shape[:2])
         sum_nodes(self._tree, sums)
