@@ -68,6 +68,7 @@ def test_many_queries_among_few_rows(kind, d):
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 @pytest.mark.parametrize("path", ["short screen", "byte screen"])
+@despite_doubts
 def test_a_screen_vouches_for_no_pair_beyond_the_radius(path, metric, dtype):
     X, chosen = sample("blobs", *PATHS[path], dtype), Metric(metric)
     for n_zero_rows in (0, 3):
