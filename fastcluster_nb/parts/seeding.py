@@ -9,6 +9,7 @@ import numpy as np
 from fastcluster_kernels import config_context
 from fastcluster_kernels.arrays import Array
 from fastcluster_kernels.dispatch import seeding_share
+from fastcluster_kernels.draws import AS_GOOD
 
 from .sampling import drawn_parts
 from .tasks import Part
@@ -36,7 +37,8 @@ class PartedSeeding:
         if not is_first:
             answers = self._parts.mapped(self._call("gains", trials), self._shares).gathered()
             masses, gains = map(np.array, zip(*answers, strict=True))
-            self._won = int(gains.sum(axis=0).argmax())
+            totals = gains.sum(axis=0)
+            self._won = int(np.argmax(totals >= totals.max() * AS_GOOD))
             self._masses = masses - gains[:, self._won]
             stale = self._masses < _LEFT * masses
         self.chosen = np.append(self.chosen, self._parts.starts[owners[self._won]] + rows[self._won])

@@ -4,6 +4,10 @@ import numpy as np
 
 from .arrays import Array
 
+AS_GOOD = 1 - 1e-12
+"""The first trial of k-means++ that gains this share of the most is kept. Two rows that win only each other gain the
+same, and the order of a sum must not choose between them."""
+
 
 def drawn_rows(chances: Array, uniforms: Array | float) -> Array:
     """The row that each number in [0, 1) draws."""

@@ -241,3 +241,11 @@ def test_a_failed_read_is_raised():
 
     with pytest.raises(OSError, match="the disk is gone"):
         KMeans(3, random_state=0).fit(Failing(sample("blobs", 1000, 4)))
+
+
+def test_trials_of_equal_gain_fall_the_same_way_on_disk(tmp_path):
+    X = np.ascontiguousarray(np.mgrid[:40, :40].reshape(2, -1).T * 0.1)
+    on_disk = memmap(X, tmp_path)
+    for seed in (20, 21):
+        here, there = (KMeans(20, max_iter=1, random_state=seed).fit(rows).cluster_centers_ for rows in (X, on_disk))
+        assert_allclose(here, there)

@@ -143,7 +143,7 @@ def measure(
 
         for start in range(0, length, WIDTH):
             batch = Batch(queue, start, minimum(length - start, WIDTH), begin)
-            if cover.is_narrow:
+            if cover.is_narrow:  # `exact` has room for CHUNK features.
                 _measure_in_lanes(rows, batch, trials.values, cover, tile.exact, gains[block])
                 continue
             screen.gather(batch, tile)

@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...arrays import Array
+from ...draws import AS_GOOD
 from ..compiler import kernel
 from ..crew import lead, share, steps_at_once
 from ..rows import Rows
 from ..screens import Screen
+from ..simd import maximum
 from .passes import Cover, Trials, accept, cover_of, draw, encode, find_safe_radii, measure, trials_for
 
 if TYPE_CHECKING:
@@ -80,11 +82,12 @@ def _extend(
 
 @kernel
 def _best(gains: Array) -> int:
-    best, most = 0, 0.0
-    for t in range(gains.shape[1]):
-        gain = 0.0
-        for block in range(len(gains)):
-            gain += gains[block, t]
-        if gain > most:
-            best, most = t, gain
+    """The gains per block are spent: the first block's become the sums."""
+    sums, most, best = gains[0], 0.0, 0
+    for t in range(len(sums)):
+        for block in range(1, len(gains)):
+            sums[t] += gains[block, t]
+        most = maximum(most, sums[t])
+    while sums[best] < most * AS_GOOD:
+        best += 1
     return best
