@@ -7,7 +7,7 @@ from scipy.sparse import issparse
 
 from fastcluster_kernels import pairwise_distances
 from fastcluster_kernels.arrays import Array, Matrix
-from fastcluster_kernels.dispatch import check_measurable, prepare
+from fastcluster_kernels.dispatch import backend, check_measurable, prepare
 from fastcluster_kernels.hierarchies import check_lengths
 from fastcluster_kernels.inputs import as_dense, check_magnitude
 from fastcluster_kernels.metrics import Metric
@@ -59,7 +59,8 @@ class Rows:
 
     def _among(self, rows: Array, metric: Metric) -> Array:
         """The engine measures each pair of these once."""
-        return np.asarray(to_host(pairwise_distances(self.X[rows].astype(np.float64), metric=metric.name, p=metric.p)))
+        points = prepare(self.X[rows].astype(np.float64), metric)
+        return np.asarray(to_host(backend("pairwise_distances", points).pairwise(points, points, metric)))
 
     def between(self, pairs: Array) -> Array:
         """The distance within each pair of rows. Pairs with one first row are next to each other."""

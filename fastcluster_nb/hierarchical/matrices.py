@@ -28,8 +28,9 @@ OF_CENTROIDS = ("ward", "centroid", "median")
 
 _OVERWRITE = "Pass condensed distances with preserve_input=False, or pass the rows."
 _WORTH_LISTING = 1100  # Rows. Below this, the whole matrix takes less time than lists of neighbours.
-_PRUNED = 16  # Features. With more, and no screen, lists take longer than the matrix, and only save its memory.
-_LARGE = 5792  # Rows, whose triangle takes 134 MB.
+# Among many features a search prunes little, and only Euclidean metrics have a screen. Lists then save only memory.
+_MANY_FEATURES = 16
+_WORTH_SHRINKING = 5792  # Rows, whose triangle takes 134 MB.
 _WORTH_FINDING_TWINS = 400
 _BEST_SHRINKAGE = 8  # Lists seldom leave fewer clusters than one for so many rows.
 
@@ -74,7 +75,8 @@ def from_rows(rows: Rows, method: str, report: Report) -> Merges:
     Those that lists of neighbours reveal go first, and only the clusters that remain need a matrix.
     """
     n, journal = len(rows), Journal.of(len(rows))
-    if rows.metric and n >= (_WORTH_LISTING if rows.metric.is_euclidean or rows.X.shape[1] <= _PRUNED else _LARGE):
+    is_quick = rows.metric and (rows.metric.is_euclidean or rows.X.shape[1] <= _MANY_FEATURES)
+    if rows.metric and n >= (_WORTH_LISTING if is_quick else _WORTH_SHRINKING):
         _check_room(n // _BEST_SHRINKAGE, n, method)
         order, groups, names, sizes = _merge_neighbours(rows, method, journal, report)
     else:

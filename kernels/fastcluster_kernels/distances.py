@@ -84,7 +84,7 @@ def assign(X: Matrix, centres: Matrix, metric: str = "euclidean", *, p: float = 
 
 @follows_data
 def nearest_labels(X: Matrix, centres: Matrix, metric: Metric) -> Labels:
-    """The labels of `assign`, for estimators. Most rows are then never measured in float64."""
+    """The labels of `assign`, for estimators. Under Euclidean metrics, they come sooner without the distances."""
     if metric.name not in ("euclidean", "sqeuclidean"):
         return assign(X, centres, metric.name, p=metric.p).labels
     rows, dense, _ = _checked(X, centres, metric)

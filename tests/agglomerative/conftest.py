@@ -11,5 +11,5 @@ def path(request, monkeypatch):
         monkeypatch.setattr(Survivors, "worth_a_pass", lambda self, n_searches: n_searches > 12)
         monkeypatch.setattr(Survivors, "suit_a_matrix", lambda self: len(self) < 5)
         monkeypatch.setattr(matrices, "_WORTH_LISTING", 18)
-        monkeypatch.setattr(matrices, "_LARGE", 18)
+        monkeypatch.setattr(matrices, "_WORTH_SHRINKING", 18)
         monkeypatch.setattr(matrices, "_WORTH_FINDING_TWINS", 2)

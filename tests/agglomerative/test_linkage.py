@@ -232,3 +232,9 @@ def test_bad_input(method, given, message):
 def test_bad_options(options, message):
     with pytest.raises(ValueError, match=message):
         linkage(X, **options)
+
+
+def test_a_block_of_tiny_rows_among_others_is_no_underflow():
+    X = sample("uniform", 1025, 3)
+    X[-1] = 1e-200
+    assert_allclose(linkage(X, "average")[:, 2], hierarchy.linkage(X, "average")[:, 2])

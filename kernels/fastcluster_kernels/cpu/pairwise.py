@@ -49,12 +49,12 @@ _FLOAT32_ROWWISE = 150 * LANES  # That tile sums in one run.
 
 
 class _Tiling(NamedTuple):
-    """A task measures `height` rows against `width`. By halves, it skips tiles below the diagonal."""
+    """A task measures `height` rows against `width`. By halves, it leaves the tiles below the diagonal to `_mirror`."""
 
     height: int
     width: int
     by_halves: bool
-    turned: bool  # The result is the transpose.
+    turned: bool  # The operands come swapped, so `out` has a line per row of Y.
 
 
 def pairwise(X: Points, Y: Points, metric: Metric) -> Array:
@@ -69,8 +69,8 @@ def pairwise(X: Points, Y: Points, metric: Metric) -> Array:
         cost = out.size * (3 + X.entries_per_row)
         pool.run(_fill_sparse, pool.blocks(len(X), 256), cost, X.rows, as_exact(X.rows, centres), lines, formula, out)
     elif (layout := _cheapest_layout(X, Y, metric)) == "rowwise":
-        narrow = float32_will_do(X, Y, metric) and X.n_features <= _FLOAT32_ROWWISE
-        work, row_cost = np.empty(0, np.float32 if narrow else np.float64), len(Y) * pair_cost(metric, X.n_features)
+        single = float32_will_do(X, Y, metric) and X.n_features <= _FLOAT32_ROWWISE
+        work, row_cost = np.empty(0, np.float32 if single else np.float64), len(Y) * pair_cost(metric, X.n_features)
         size, cost = 4 * pool.blocks(int(1e5 / row_cost) + 1, 4), len(X) * row_cost
         pool.run(_fill_rowwise, pool.blocks(len(X), size), cost, X.rows.values, Y.rows.values, formula, work, size, out)
     else:
@@ -166,7 +166,7 @@ def float32_will_do(X: Points, Y: Points, metric: Metric) -> bool:
 def _fill(
     tickets: Array, X: DenseRows, Y: DenseRows, formula: Formula, work: Array, floor: float, tiling: _Tiling, out: Array
 ) -> None:
-    """It works in the type of `work`."""
+    """Each task fills a block of `out`, in the type of `work`, with the rows of Y across the lanes."""
     (n, d), m, (height, width, by_halves, turned) = X.values.shape, len(Y.values), tiling
     zero, (down, across) = zeros(work.dtype, TILE_BYTES), (1, n) if turned else (m, 1)
     lanes, n_stripes = TILE_BYTES // work.itemsize, (n + height - 1) // height
@@ -186,10 +186,10 @@ def _fill(
             count = minimum(DEPTH, n - i)
             for q in range(DEPTH):
                 X.copy_to(minimum(i + q, n - 1), rows, q)
-            for tile in range(maximum(i - left, 0) // lanes * by_halves, n_tiles):
+            for tile in range(maximum(i - left, 0) // lanes if by_halves else 0, n_tiles):
                 formula.distances(panel[tile], rows, 0, found, zero)
                 j = left + tile * lanes
-                for lane in range(minimum(lanes, m - j) * turned):
+                for lane in range(minimum(lanes, m - j) if turned else 0):
                     for q in range(count):
                         store(out, (j + lane) * n + i + q, convert(load(found, (q, lane), 1), out.dtype))
                 for q in range(0 if turned else count):

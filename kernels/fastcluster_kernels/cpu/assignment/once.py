@@ -1,4 +1,4 @@
-"""The nearest centre to each row, once: directly, through a tree of the centres, or through a sieve."""
+"""The nearest centre to each row, once: in lanes, directly, through a tree of the centres, or through a sieve."""
 
 from typing import TYPE_CHECKING
 
@@ -18,17 +18,14 @@ if TYPE_CHECKING:
     from ..points import Points
 
 _SETTING_UP = 300_000  # Cycles, for a screen.
-_MOST_IN_LANES = 28  # Cycles a row.
+_SIEVING = 28  # The cycles that a narrow row takes in the sieve, at least.
 _BLOCK, _LONG_BLOCK = 16, 2048
 
 
 def nearest(points: Points, centres: Array, *, measured: bool) -> tuple[Labels, Array]:
     """The labels and, at least if `measured`, the squared distances."""
     n, cost = len(points), len(points) * len(centres) * points.direct_cost
-    if (
-        points.is_narrow
-        and (row_cost := narrow.cost(points.n_features, len(centres))) < _MOST_IN_LANES + _SETTING_UP / n
-    ):
+    if points.is_narrow and (row_cost := narrow.cost(points.n_features, len(centres))) < _SIEVING + _SETTING_UP / n:
         found = np.empty(n, np.int32), np.empty(n * measured)
         pool.run(_in_lanes, pool.blocks(n, _LONG_BLOCK), n * row_cost, points.rows, read_only(centres), *found)
         return found

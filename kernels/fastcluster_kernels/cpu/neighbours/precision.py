@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _FEWEST_IN_SHORTS = 24
 _FEWEST_IN_BYTES, _BYTE_ERROR = (64, 0.04) if PAIRED else (32, 0.02)  # For a near pair, per squared length.
-_BYTE_SLACK = 1.75 * _BYTE_ERROR  # For any pair, per unit of the √2 N − P in the byte screen's bound.
+_BYTE_SLACK = 1.75 * _BYTE_ERROR  # For any pair, per unit of √2 ‖x‖‖y‖ − x·y: see the byte screen.
 _MOST_IN_DOUBT = 0.03  # Of all pairs. Measuring more again costs what bytes save.
 _N_STRANGERS = 128
 
@@ -42,7 +42,7 @@ def fewest_bits(points: Points, order: Array, n_queries: int) -> int:
 
 
 def _share_in_doubt(X: Array, Y: Array, reach: Array) -> float:
-    """Of pairs of centred rows, those beyond a squared distance that bytes would let by.
+    """The share of these pairs of centred rows that are out of reach, but that bytes could not rule out.
 
     In many dimensions distances crowd together, and so that can be a large share however few are wanted.
     """
