@@ -105,6 +105,15 @@ def test_measuring_each_pair_once_changes_no_bit(metric, dtype):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("metric", [metric for metric in METRICS if metric != "cosine"])
+def test_a_row_has_the_same_distances_alone_as_among_others(metric, dtype):
+    for d, m in [(2, 2), (2, 5), (2, 12), (3, 4), (9, 6), (40, 3)]:
+        X = sample("uniform", 60, 2 if metric == "haversine" else d, dtype)
+        alone, among = (pairwise_distances(rows, X[-m:], metric, p=3) for rows in (X[:1], X))
+        assert np.array_equal(alone, among[:1])
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("kind", KINDS)
 def test_narrow_rows_among_a_few_centres_round_as_numpy_does(kind, dtype):
     for n, k, d in [(1, 1, 1), (2049, 9, 1), (4111, 5, 3), (333, 3, 7)]:

@@ -74,7 +74,7 @@ def pairwise(X: Points, Y: Points, metric: Metric) -> Array:
         size, cost = 4 * pool.blocks(int(1e5 / row_cost) + 1, 4), len(X) * row_cost
         pool.run(_fill_rowwise, pool.blocks(len(X), size), cost, X.rows.values, Y.rows.values, formula, work, size, out)
     else:
-        _fill_in_tiles(X, Y, metric, out, turned=layout == "turned")
+        _fill_in_tiles(X, Y, metric, out, turned=layout == "turned" and len(X) > len(Y))
     if X.spherical:
         out[X.rows.factors == 0], out[:, Y.rows.factors == 0] = 1, 1
         if X is Y:
@@ -129,12 +129,13 @@ def pair_cost(metric: Metric, d: int) -> float:
 
 
 def _cheapest_layout(X: Points, Y: Points, metric: Metric) -> str:
-    """A few columns would leave most lanes empty. Features can fill them instead, or the rows of X."""
+    """A few columns would leave most lanes empty. Features can fill them instead, or the rows of X.
+
+    Features in lanes round differently, so the number of rows has no say here: batching changes no bit.
+    """
     m, d, lanes = len(Y), X.n_features, TILE_BYTES // np.result_type(X.dtype, Y.dtype).itemsize
     each = pair_cost(metric, d) * _DOUBLES / lanes if metric.name in ("minkowski", "haversine") else 0.7 + d / lanes
-    cycles = {"columns": 15 + d / 10 + (m + -m % lanes) * each}
-    if len(X) > m:
-        cycles["turned"] = 1.5 * d + (m + -m % DEPTH) * each + m / 2
+    cycles = {"columns": 15 + d / 10 + (m + -m % lanes) * each, "turned": 1.5 * d + (m + -m % DEPTH) * each + m / 2}
     if metric.name not in ("cosine", "minkowski", "haversine"):
         cycles["rowwise"] = (m + m % 2) * (3.5 + 1.15 * d / lanes)
     return min(cycles, key=cycles.__getitem__)
