@@ -18,6 +18,7 @@ from ..progress import Report
 
 _SHARE_TO_MERGE = 0.25
 _LEAST_RISE = 1.02
+_WORTH_AN_INDEX = 20_000  # Centres. Its cost grows more slowly with their number than that of a single pass.
 _WORTH_CHECKING = 1 << 24  # Bytes.
 
 
@@ -36,9 +37,8 @@ def summarise(tree: Tree, X: Matrix, threshold: float, most: int | None, report:
 
 
 def nearest_centres(X: Matrix, centres: Array) -> Array:
-    """Exactly, which a descent of the tree is not. An index pays once centres crowd the space, and rows are many."""
-    (n, d), k = X.shape, len(centres)
-    if k > 400 * min(d, 10) and n > max(k, 20_000) and not issparse(X):
+    """Exactly, which a descent of the tree is not."""
+    if _WORTH_AN_INDEX < len(centres) < X.shape[0] and not issparse(X):
         return knn(centres, 1, X).indices[:, 0]
     return nearest_labels(X, centres, Metric("euclidean"))
 

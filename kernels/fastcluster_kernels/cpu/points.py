@@ -1,5 +1,6 @@
 """A data set prepared for the CPU kernels."""
 
+from collections.abc import Iterator
 from copy import copy
 from functools import cached_property
 from typing import Self
@@ -73,6 +74,12 @@ class Points(points.Points):
         """The same rows in float64, without their weights."""
         rows = self.rows._replace(values=read_only(self.rows.values.astype(np.float64, copy=False)))
         return type(self)(rows, (self._n, self.n_features), np.empty(0), self.extremes)
+
+    def runs(self, length: int) -> Iterator[Self]:
+        """Dense rows, so many at a time, without their weights and with no copy."""
+        for first in range(0, self._n, length):
+            rows = DenseRows(*(each[first : first + length] for each in (self.rows.values, self.rows.factors)))
+            yield type(self)(rows, rows.values.shape, np.empty(0), self.extremes)
 
     def _taken(self, indices: Array, weights: Array) -> Self:
         return type(self)(self.rows.take(indices), (len(indices), self.n_features), weights, self.extremes)

@@ -23,9 +23,6 @@ def tree_pays(points: Points, k: int) -> bool:
 def nearest_by_tree(points: Points, centres: Array) -> Labels:
     from ..neighbours.index import Index  # It is built on `Points`, as they are on this package.
 
-    indexed, labels = points.of(centres, None, extremes(centres), spherical=False), np.empty(len(points), np.int32)
-    for first in range(0, len(points), _ROWS_AT_A_TIME):
-        some = slice(first, first + _ROWS_AT_A_TIME)
-        queries = points.of(points.rows.values[some], None, points.extremes, spherical=False)
-        labels[some] = Index(indexed, Metric("sqeuclidean"), queries, direct=True).nearest(1)[0][:, 0]
-    return labels
+    indexed, metric = points.of(centres, None, extremes(centres), spherical=False), Metric("sqeuclidean")
+    found = (Index(indexed, metric, some, direct=True).nearest(1)[0] for some in points.runs(_ROWS_AT_A_TIME))
+    return np.concatenate([nearest[:, 0].astype(np.int32) for nearest in found])

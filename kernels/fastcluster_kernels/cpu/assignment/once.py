@@ -1,4 +1,4 @@
-"""The nearest centre to each row, once: in lanes, directly, through a tree of the centres, or through a sieve."""
+"""The nearest centre to each row, once: in lanes, directly, through a tree, through cells, or through a sieve."""
 
 from typing import TYPE_CHECKING
 
@@ -34,9 +34,15 @@ def nearest(points: Points, centres: Array, *, measured: bool) -> tuple[Labels, 
         found = np.empty(n, np.int32), np.empty(n)
         pool.run(_directly, pool.blocks(n, _BLOCK), cost, points.rows, as_exact(points.rows, centres), *found)
         return found
-    if not tree_pays(points, len(centres)):
-        return sieve.nearest(points, centres, measured=measured)[:2]
-    labels = nearest_by_tree(points, centres)
+    if tree_pays(points, len(centres)):
+        labels = nearest_by_tree(points, centres)
+    else:
+        from .by_cells import nearest_by_cells  # It is built on `Points`, as they are on this package.
+
+        n_bits = sieve.bits_for(points, centres, 1)
+        if (in_cells := nearest_by_cells(points, centres, n_bits)) is None:
+            return sieve.nearest(points, centres, measured=measured, n_bits=n_bits)[:2]
+        labels = in_cells
     return labels, points.squared_distances(centres, labels) if measured else np.empty(0)
 
 

@@ -54,13 +54,13 @@ class Screens:
             self.clamps = magnitudes.greatest > _DWARFS * self._ordinary
         # The cycles of one score. Bytes summed in pairs are coarser, and leave more rows in doubt.
         cycles = {32: 4 + d, 16: 6 + 0.55 * d, 8: (24 if PAIRED else 14) + 0.28 * d}
-        self._score_cost = {bits: each / (2 * LANES) for bits, each in cycles.items()}
+        self.score_costs = {bits: each / (2 * LANES) for bits, each in cycles.items()}
         self._has_integers = bool(host.BYTE_PRODUCTS) and isinstance(rows, DenseRows) and not self.clamps
 
     def narrower(self, k: int, passes: int) -> list[int]:
         """The bits of the screens that would beat float32, close calls aside, the fastest first."""
         scores = k * min(passes, _LIKELY_PASSES)
-        if self._n * scores * self._score_cost[32] < _WORTH_ENCODING:
+        if self._n * scores * self.score_costs[32] < _WORTH_ENCODING:
             return []
         return [8] * self.bytes_may_pay(scores, k) + [16] * (self._without_bytes(k) == 16)
 
@@ -122,7 +122,7 @@ class Screens:
 
     def _without_bytes(self, k: int) -> int:
         """The bits of the cheapest screen that needs no copy of the rows."""
-        gain = k * (self._score_cost[32] - self._score_cost[16]) - 10 - 0.3 * self._d - max(0, self._rowwise_saving(k))
+        gain = k * (self.score_costs[32] - self.score_costs[16]) - 10 - 0.3 * self._d - max(0, self._rowwise_saving(k))
         return 16 if self._has_integers and self._d <= MOST_IN_SHORTS and self._n * gain > _WORTH_A_TRIAL else 32
 
     def _rowwise_saving(self, k: int) -> float:
@@ -130,13 +130,13 @@ class Screens:
         if self._d < 16 or not isinstance(self._rows, DenseRows) or len(self._rows.factors):
             return 0
         size = self._rows.values.itemsize
-        gathered = _GATHER * self._d * (4 + size) / 8 + (k + -k % DEPTH) * self._score_cost[32]
+        gathered = _GATHER * self._d * (4 + size) / 8 + (k + -k % DEPTH) * self.score_costs[32]
         return gathered - 10 - (k + k % 2) * RowwiseScreen.cost(self._d, size)
 
     def _saving(self, bits: int, k: int) -> float:
         """The cycles that a screen saves on one score, against the next finer that would be used."""
         finer = self._without_bytes(k) if bits == 8 else 32
-        return self._score_cost[finer] - self._score_cost[bits] - (finer == 32) * max(0, self._rowwise_saving(k)) / k
+        return self.score_costs[finer] - self.score_costs[bits] - (finer == 32) * max(0, self._rowwise_saving(k)) / k
 
     def _bytes_pay_once(self, scores: int, k: int) -> bool:
         return self._n * (scores * self._saving(8, k) - 150 - 1.5 * self._d) > _WORTH_ENCODING
