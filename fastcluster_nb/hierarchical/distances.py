@@ -52,15 +52,18 @@ class Rows:
         """Blocks (top, left, distances) that cover the upper triangle of the matrix of the rows in this order."""
         side = 1024 if self.metric or issparse(self.X) else 32 if callable(self.measure.metric) else 256
         for left in range(0, len(order), side):
-            distances = self.to(columns := order[left : left + side])
-            for top in range(0, left, side):
-                yield top, left, distances(order[top : top + side])
-            yield left, left, self._among(columns, self.metric) if self.metric else distances(columns)
+            columns = order[left : left + side]
+            if left:
+                distances = self.to(columns)
+                yield from ((top, left, distances(order[top : top + side])) for top in range(0, left, side))
+            yield left, left, self._among(columns)
 
-    def _among(self, rows: Array, metric: Metric) -> Array:
+    def _among(self, rows: Array) -> Array:
         """The engine measures each pair of these once."""
-        points = prepare(self.X[rows].astype(np.float64), metric)
-        return np.asarray(to_host(backend("pairwise_distances", points).pairwise(points, points, metric)))
+        if not self.metric:
+            return self.to(rows)(rows)
+        points = prepare(self.X[rows].astype(np.float64), self.metric)
+        return np.asarray(to_host(backend("pairwise_distances", points).pairwise(points, points, self.metric)))
 
     def between(self, pairs: Array) -> Array:
         """The distance within each pair of rows. Pairs with one first row are next to each other."""

@@ -69,7 +69,8 @@ def _extend(
     n, n_blocks = len(cover.closest), len(cover.mass)
     for number in range(done, done + len(uniforms)):
         draw(rows, cover, uniforms[number - done], trials)
-        encode(rows, screen, trials)
+        if not cover.is_narrow:
+            encode(rows, screen, trials)
         # Measuring the trials against the centres lets rows be skipped, which pays while centres are few.
         n_landmarks = number if 64 * number < n else 0
         find_safe_radii(rows, chosen[:n_landmarks], trials.centres, safe)
