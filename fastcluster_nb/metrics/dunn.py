@@ -1,6 +1,7 @@
 """Dunn's index (1974): the least distance between clusters over the greatest distance within one."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ from .labels import clusters_of
 _FEW_ROWS = 2000  # All their pairs cost less than a search. With more features, so do those of more rows.
 _HEIGHT, _WIDTH = 128, 8192  # Of a block of distances within a cluster.
 _LONG, _ORDINARY = 64, (1e-10, 1e10)  # The features from which float32 pays, and magnitudes that it has room for.
-_ROUNDING: dict[str, Any] = {"rtol": 3e-5, "atol": 1e-30}
+_ROUNDING = 3e-5  # Of two float32 distances.
 
 
 @follows_data
@@ -62,16 +63,25 @@ def _from_all_pairs(X: Matrix, measure: Measure, clusters: Clusters) -> tuple[fl
 
 
 def _from_each_pair_once(X: Matrix, metric: Metric, clusters: Clusters) -> tuple[float, float]:
-    """Long float32 rows are measured as they are, and those that may set either figure again in float64."""
+    """Long rows are measured in float32, and those that may set either figure again in float64."""
     order, starts, _ = clusters.sorted()
-    rows, labels = take_rows(X, order), clusters.labels[order]
-    sifts = X.dtype == np.float32 and X.shape[1] > _LONG and metric.p >= 1
-    sifts = sifts and _ORDINARY[0] < float(abs(rows).max()) < _ORDINARY[1]
-    gaps, diameters = _per_row(rows if sifts else rows.astype(np.float64), np.arange(len(rows)), labels, starts, metric)
-    if sifts:
-        extreme = np.isclose(gaps, gaps.min(), **_ROUNDING) | np.isclose(diameters, diameters.max(), **_ROUNDING)
-        gaps, diameters = _per_row(rows.astype(np.float64), np.flatnonzero(extreme), labels, starts, metric)
+    rows, labels, asked = take_rows(X, order), clusters.labels[order], np.arange(len(order))
+    if (blur := _blur_in_float32(rows, metric)) is not None:
+        gaps, diameters = _per_row(rows.astype(np.float32, copy=False), asked, labels, starts, metric)
+        is_near = partial(np.isclose, rtol=_ROUNDING, atol=2 * blur + 1e-30)
+        asked = np.flatnonzero(is_near(gaps, gaps.min()) | is_near(diameters, diameters.max()))
+    gaps, diameters = _per_row(rows.astype(np.float64, copy=False), asked, labels, starts, metric)
     return float(gaps.min()), float(diameters.max())
+
+
+def _blur_in_float32(rows: Array, metric: Metric) -> float | None:
+    """How much rounding the rows can change a distance. None if that is unknown, or float32 would not pay."""
+    if rows.shape[1] <= _LONG or metric.p < 1 or not _ORDINARY[0] < (peak := float(abs(rows).max())) < _ORDINARY[1]:
+        return None
+    if rows.dtype == np.float32:
+        return 0.0
+    power = {"euclidean": 0.5, "manhattan": 1, "chebyshev": 0}.get(metric.name)
+    return None if power is None else 2.0**-22 * peak * rows.shape[1] ** power
 
 
 def _per_row(rows: Array, asked: Array, labels: Array, starts: Array, metric: Metric) -> tuple[Array, Array]:

@@ -58,10 +58,10 @@ def centred(
     data = dataset(X, Metric("euclidean"), sample_weight)
     check_resolution(data.extremes.greatest)
     scatter = Scatter.of(data, clusters, with_radii=with_radii)
-    if not scatter.is_blurred():
+    # The rows range wider than their means. A cluster with no weight has none, but zeros.
+    if not (scatter.is_blurred() and _exact_shift(*_range(scatter.centres[scatter.centres.any(axis=1)])).any()):
         return data, scatter
-    low, high = X.mapped(_range).reduced(_widened) if isinstance(X, Parts) else _range(X)
-    shift = low * (high - low <= np.minimum(abs(low), abs(high)))  # Sterbenz's lemma.
+    shift = _exact_shift(*(X.mapped(_range).reduced(_widened) if isinstance(X, Parts) else _range(X)))
     if not shift.any():
         return data, scatter
     X = X.mapped(partial(_shifted, shift)) if isinstance(X, Parts) else _shifted(shift, X)
@@ -94,6 +94,11 @@ def _range(rows: Matrix) -> tuple[Array, Array]:
     if hasattr(rows, "tocsr"):
         return np.zeros(rows.shape[1]), np.zeros(rows.shape[1])
     return to_host(rows.min(axis=0)), to_host(rows.max(axis=0))
+
+
+def _exact_shift(low: Array, high: Array) -> Array:
+    """What can be taken from columns in these ranges with no rounding, by Sterbenz's lemma; else 0."""
+    return np.asarray(low * (high - low <= np.minimum(abs(low), abs(high))))
 
 
 def _widened(a: tuple[Array, Array], b: tuple[Array, Array]) -> tuple[Array, Array]:

@@ -209,11 +209,19 @@ def test_bad_distances_are_refused(score):
 
 @pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "cosine", "manhattan"])
 @pytest.mark.parametrize("kind", ["blobs", "lattice", "far", "tiny", "huge"])
-def test_dunn_on_long_float32_rows_is_that_of_float64(kind, metric):
-    X, labels = sample(kind, 300, 90, np.float32), np.arange(300) % 4
-    X[1:9] = X[0] + np.spacing(X[0]) * np.eye(8, 90, dtype=np.float32) * 3  # Gaps that float32 could misjudge.
-    expected = metrics.dunn_score(X.astype(np.float64), labels, metric=metric)
-    assert metrics.dunn_score(X, labels, metric=metric) == pytest.approx(expected, rel=1e-12, abs=0)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_dunn_on_long_rows_is_that_of_float64(dtype, kind, metric, monkeypatch):
+    X, labels = sample(kind, 300, 90, dtype), np.arange(300) % 4
+    X[1:9] = X[0] + np.spacing(X[0]) * np.eye(8, 90, dtype=dtype) * 3  # Gaps that float32 could misjudge.
+    found = metrics.dunn_score(X, labels, metric=metric)
+    monkeypatch.setattr("fastcluster_nb.metrics.dunn._LONG", np.inf)
+    assert found == pytest.approx(metrics.dunn_score(X, labels, metric=metric), rel=1e-12, abs=0)
+
+
+def test_dunn_finds_a_gap_that_rounding_to_float32_widens():
+    X = np.ones((4, 90))
+    X[:, 0], X[:2, 1], X[2:, 2] = [1, 1, 2, 2], 1 + 2.0**-24 + np.array([-1e-12, 1e-12]), [1, 1 + 1e-9]
+    assert metrics.dunn_score(X, [0, 1, 0, 1]) == pytest.approx(2e-12, rel=1e-3, abs=0)
 
 
 def test_dunn_where_float32_distances_would_overflow():
