@@ -10,7 +10,6 @@ from fastcluster_kernels.arrays import Array, Matrix
 from fastcluster_kernels.dispatch import backend, check_measurable, prepare
 from fastcluster_kernels.hierarchies import check_lengths
 from fastcluster_kernels.inputs import as_dense, check_magnitude
-from fastcluster_kernels.metrics import Metric
 from fastcluster_kernels.placement import to_host
 
 from ..memory import BLOCK_SIZE

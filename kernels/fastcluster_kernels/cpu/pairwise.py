@@ -57,9 +57,9 @@ class _Tiling(NamedTuple):
     turned: bool  # The operands come swapped, so `out` has a line per row of Y.
 
 
-def pairwise(X: Points, Y: Points, metric: Metric) -> Array:
-    """The matrix of distances. Y is dense."""
-    out = np.empty((len(X), len(Y)), np.result_type(X.dtype, Y.dtype))
+def pairwise(X: Points, Y: Points, metric: Metric, *, wide: bool = False) -> Array:
+    """The matrix of distances, in the rows' type or, if `wide`, in float64. Y is dense."""
+    out = np.empty((len(X), len(Y)), np.float64 if wide else np.result_type(X.dtype, Y.dtype))
     formula = formula_for(metric, X.n_features)
     if isinstance(X.rows, SparseRows):
         centres = Y.dense(np.arange(len(Y)))
@@ -68,8 +68,8 @@ def pairwise(X: Points, Y: Points, metric: Metric) -> Array:
             line[:, : len(Y) - first] = centres[first : first + _LINE].T
         cost = out.size * (3 + X.entries_per_row)
         pool.run(_fill_sparse, pool.blocks(len(X), 256), cost, X.rows, as_exact(X.rows, centres), lines, formula, out)
-    elif (layout := _cheapest_layout(X, Y, metric)) == "rowwise":
-        single = float32_will_do(X, Y, metric) and X.n_features <= _FLOAT32_ROWWISE
+    elif (layout := _cheapest_layout(Y, metric, out.itemsize)) == "rowwise":
+        single = not wide and float32_will_do(X, Y, metric) and X.n_features <= _FLOAT32_ROWWISE
         work, row_cost = np.empty(0, np.float32 if single else np.float64), len(Y) * pair_cost(metric, X.n_features)
         size, cost = 4 * pool.blocks(int(1e5 / row_cost) + 1, 4), len(X) * row_cost
         pool.run(_fill_rowwise, pool.blocks(len(X), size), cost, X.rows.values, Y.rows.values, formula, work, size, out)
@@ -84,7 +84,7 @@ def pairwise(X: Points, Y: Points, metric: Metric) -> Array:
 
 def _fill_in_tiles(X: Points, Y: Points, metric: Metric, out: Array, *, turned: bool) -> None:
     """The rows of Y go across the lanes or, if `turned`, those of X."""
-    work = np.empty(0, np.float32 if float32_will_do(X, Y, metric) else np.float64)
+    work = np.empty(0, np.float32 if out.dtype == np.float32 and float32_will_do(X, Y, metric) else np.float64)
     floor = _FLOAT32_COSINE if X.spherical and work.dtype == np.float32 else 0.0
     (X, Y), panel_bytes = ((Y, X), _TURNED_PANEL_BYTES) if turned else ((X, Y), _PANEL_BYTES)
     lanes, each = TILE_BYTES // work.itemsize, pair_cost(metric, X.n_features)
@@ -128,12 +128,12 @@ def pair_cost(metric: Metric, d: int) -> float:
     return {"minkowski": 50 + 10 * d, "haversine": 30}.get(metric.name, 2 + d / _DOUBLES)
 
 
-def _cheapest_layout(X: Points, Y: Points, metric: Metric) -> str:
+def _cheapest_layout(Y: Points, metric: Metric, itemsize: int) -> str:
     """A few columns would leave most lanes empty. Features can fill them instead, or the rows of X.
 
     Features in lanes round differently, so the number of rows has no say here.
     """
-    m, d, lanes = len(Y), X.n_features, TILE_BYTES // np.result_type(X.dtype, Y.dtype).itemsize
+    m, d, lanes = len(Y), Y.n_features, TILE_BYTES // itemsize
     each = pair_cost(metric, d) * _DOUBLES / lanes if metric.name in ("minkowski", "haversine") else 0.7 + d / lanes
     cycles = {"columns": 15 + d / 10 + (m + -m % lanes) * each, "turned": 1.5 * d + (m + -m % DEPTH) * each + m / 2}
     if metric.name not in ("cosine", "minkowski", "haversine"):

@@ -9,13 +9,13 @@ from ...arrays import Array
 from ...metrics import Metric
 from .. import host, pool
 from ..formulas import Squares, formula_for
-from ..pairwise import operand, pair_cost
+from ..pairwise import operand, pair_cost, pairwise
 from ..rows import read_only
 from ..screens import ByteScreen, FloatScreen, encode_rows
 from ..simd import LANES
 from ..simd.bytewise import PAIRED
 from ..tile import WIDTH
-from .passes import Scoring, Service, score, score_runs, serve, swap_in_turn, tabulate
+from .passes import Scoring, Service, score, score_runs, serve, swap_in_turn
 from .sources import STORED_LANES, Computed, Direct, Screened, Source, Stored
 
 if TYPE_CHECKING:
@@ -42,8 +42,9 @@ class Medoids(swaps.Medoids):
             rows, formula = operand(points, metric), formula_for(metric, d)
             self._exact, self._width = Computed(rows, formula), rows.values.shape[1]
             self._exact_cost = pair_cost(metric, d)
-            if k > 1 and n * n <= _MOST_STORED:
-                self._exact, self._width, self._exact_cost = self._tabulated(), 0, 2.0
+            if k > 1 and n * n <= _MOST_STORED:  # A search for several medoids meets each pair many times.
+                matrix = read_only(pairwise(points, points, metric, wide=True))
+                self._exact, self._width, self._exact_cost = Stored(matrix, True), 0, 2.0
             elif isinstance(formula, Squares) and d >= LANES and n * n * d > _WORTH_SCREENING:
                 screen = points.screens.get(None, in_bytes=bool(host.BYTE_PRODUCTS) and d >= (64 if PAIRED else 32))
                 assert isinstance(screen, FloatScreen | ByteScreen)
@@ -84,13 +85,6 @@ class Medoids(swaps.Medoids):
             if len(candidates) < self.shortest_call:
                 return None
         return super().swap_eagerly(candidates)
-
-    def _tabulated(self) -> Stored:
-        """A search for several medoids meets each pair many times."""
-        n, matrix = len(self), np.empty((len(self), len(self)))
-        size, cost = 2 * LANES * max(1, min(4, n // 256)), n * n * (4 + self._exact_cost) / 2
-        pool.run(tabulate, pool.blocks(n, size), cost, self._exact, self._everyone, size, matrix)
-        return Stored(read_only(matrix), True)
 
     def _score(self, candidates: Array, n_slots: int, bar: float, *, eager: bool = False) -> tuple[Array, Array]:
         return self._changes(self._service, self._everyone, candidates, n_slots, bar, eager=eager)

@@ -12,7 +12,7 @@ from ..pool import claimed
 from ..screens.panel import CHUNK
 from ..simd import allocate, at, bits, convert, load, maximum, minimum, store, store_first, where
 from ..tile import WIDTH
-from .sources import STORED_LANES, Computed, Direct, Source, Stored
+from .sources import STORED_LANES, Direct, Source, Stored
 
 _SWAPS_AT_ONCE = 200  # So that Ctrl-C gets a turn.
 
@@ -192,24 +192,3 @@ def swap_in_turn(source: Stored, service: Service, medoids: Array, job: Scoring,
                 pool.run(serve, 1, 0.0, source, service, medoids, np.int64(slots[c]), len(points), 0)
                 break
     return last
-
-
-@kernel
-def tabulate(tickets: Array, source: Computed, everyone: Array, size: int, matrix: Array) -> None:
-    """Fill the matrix of all distances. Each task measures `size` rows against those from there on."""
-    n, d, lanes = len(everyone), source.lines(), len(source.zero())
-    candidates, tiles = allocate(np.uint32, (size // lanes, lanes)), allocate(np.float32, (size // lanes, d, WIDTH))
-    rows, found = allocate(np.float64, (CHUNK, d)), allocate(np.float64, (CHUNK, lanes))
-    for task in claimed(tickets):
-        begin, end = task * size, minimum((task + 1) * size, n)
-        _admit(source, everyone[begin:end], candidates, tiles)
-        for first in range(begin, n, CHUNK):
-            points = everyone[first : first + CHUNK]
-            source.fetch(points, rows)
-            for c in range(begin, minimum(end, first + CHUNK), lanes):
-                source.distances_of(candidates[(c - begin) // lanes], tiles[(c - begin) // lanes], points, rows, found)
-                for i in range(len(points)):
-                    store_first(matrix, (first + i, c), load(found, (i, 0), source.zero()), end - c)
-                for lane in range(minimum(lanes, end - c)):
-                    for i in range(len(points)):
-                        store(matrix, (c + lane, first + i), load(found, (i, lane), 1))
