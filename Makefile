@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/python ci/demo.py
 
 test: .venv/installed-dev
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 test-checked:
 	NUMBA_BOUNDSCHECK=1 $(MAKE) test
