@@ -58,7 +58,7 @@ class Rows:
             yield left, left, self._among(columns)
 
     def _among(self, rows: Array) -> Array:
-        """The engine measures each pair of these once."""
+        """Under one of the engine's metrics, each pair of these is measured once."""
         if not self.metric:
             return self.to(rows)(rows)
         points = prepare(self.X[rows].astype(np.float64), self.metric)

@@ -66,22 +66,25 @@ def _from_each_pair_once(X: Matrix, metric: Metric, clusters: Clusters) -> tuple
     """Long rows are measured in float32, and those that may set either figure again in float64."""
     order, starts, _ = clusters.sorted()
     rows, labels, asked = take_rows(X, order), clusters.labels[order], np.arange(len(order))
-    if (blur := _blur_in_float32(rows, metric)) is not None:
-        gaps, diameters = _per_row(rows.astype(np.float32, copy=False), asked, labels, starts, metric)
+    if rounded := _in_float32(rows, metric):
+        coarse, blur = rounded
+        gaps, diameters = _per_row(coarse, asked, labels, starts, metric)
         is_near = partial(np.isclose, rtol=_ROUNDING, atol=2 * blur + 1e-30)
         asked = np.flatnonzero(is_near(gaps, gaps.min()) | is_near(diameters, diameters.max()))
     gaps, diameters = _per_row(rows.astype(np.float64, copy=False), asked, labels, starts, metric)
     return float(gaps.min()), float(diameters.max())
 
 
-def _blur_in_float32(rows: Array, metric: Metric) -> float | None:
-    """How much rounding the rows can change a distance. None if that is unknown, or float32 would not pay."""
-    if rows.shape[1] <= _LONG or metric.p < 1 or not _ORDINARY[0] < (peak := float(abs(rows).max())) < _ORDINARY[1]:
-        return None
-    if rows.dtype == np.float32:
-        return 0.0
+def _in_float32(rows: Array, metric: Metric) -> tuple[Array, float] | None:
+    """The rows, and how much rounding them can change a distance. None if that is unknown, or would not pay."""
     power = {"euclidean": 0.5, "manhattan": 1, "chebyshev": 0}.get(metric.name)
-    return None if power is None else 2.0**-22 * peak * rows.shape[1] ** power
+    is_wide = rows.dtype == np.float64
+    if rows.shape[1] <= _LONG or metric.p < 1 or (is_wide and power is None):
+        return None
+    rows = rows - rows[0] if is_wide else rows
+    if not _ORDINARY[0] < (peak := float(abs(rows).max())) < _ORDINARY[1]:
+        return None
+    return rows.astype(np.float32, copy=False), is_wide * 2.0**-22 * peak * rows.shape[1] ** (power or 0)
 
 
 def _per_row(rows: Array, asked: Array, labels: Array, starts: Array, metric: Metric) -> tuple[Array, Array]:

@@ -58,8 +58,10 @@ def centred(
     data = dataset(X, Metric("euclidean"), sample_weight)
     check_resolution(data.extremes.greatest)
     scatter = Scatter.of(data, clusters, with_radii=with_radii)
-    # The rows range wider than their means. A cluster with no weight has none, but zeros.
-    if not (scatter.is_blurred() and _exact_shift(*_range(scatter.centres[scatter.centres.any(axis=1)])).any()):
+    if not scatter.is_blurred():
+        return data, scatter
+    means = scatter.centres[scatter.centres.any(axis=1)]  # Those of clusters with no weight are left at zero.
+    if not _exact_shift(*_range(means)).any():  # The rows range wider still, and take longer to look at.
         return data, scatter
     shift = _exact_shift(*(X.mapped(_range).reduced(_widened) if isinstance(X, Parts) else _range(X)))
     if not shift.any():

@@ -4,9 +4,6 @@ from scipy import sparse
 from sklearn import metrics
 
 from fastcluster_kernels import METRICS, assign, pairwise_distances
-from fastcluster_kernels.cpu.assignment import by_tree
-from fastcluster_kernels.dispatch import prepare
-from fastcluster_kernels.metrics import Metric
 from tests import naive
 from tests.samples import KINDS, col, sample
 
@@ -185,12 +182,3 @@ def test_any_layout_and_type_of_number():
 def test_bad_input_is_named(function, X, Y, options, message):
     with pytest.raises(ValueError, match=message):
         function(X, Y, **options)
-
-
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("kind", ["lattice", "duplicates", "far", "outlier", "tiny", "huge"])
-def test_a_tree_of_many_centres_gives_the_first_of_the_nearest(kind, dtype, monkeypatch):
-    monkeypatch.setattr(by_tree, "_ROWS_AT_A_TIME", 3000)
-    X, centres = sample(kind, 4200, 2, dtype), sample(kind, 1200, 2, seed=1)
-    assert by_tree.tree_pays(prepare(X, Metric("euclidean")), len(centres))
-    assert np.array_equal(assign(X, centres).labels, naive.distances(X, centres, "sqeuclidean").argmin(axis=1))

@@ -219,8 +219,8 @@ def test_dunn_on_long_rows_is_that_of_float64(dtype, kind, metric, monkeypatch):
 
 
 def test_dunn_finds_a_gap_that_rounding_to_float32_widens():
-    X = np.ones((4, 90))
-    X[:, 0], X[:2, 1], X[2:, 2] = [1, 1, 2, 2], 1 + 2.0**-24 + np.array([-1e-12, 1e-12]), [1, 1 + 1e-9]
+    X = np.zeros((4, 90))
+    X[:2, 1], X[2:, 0] = [0, 1e-9], 1 + 2.0**-24 + np.array([-1e-12, 1e-12])
     assert metrics.dunn_score(X, [0, 1, 0, 1]) == pytest.approx(2e-12, rel=1e-3, abs=0)
 
 

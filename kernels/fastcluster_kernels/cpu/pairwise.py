@@ -131,7 +131,7 @@ def pair_cost(metric: Metric, d: int) -> float:
 def _cheapest_layout(Y: Points, metric: Metric, itemsize: int) -> str:
     """A few columns would leave most lanes empty. Features can fill them instead, or the rows of X.
 
-    Features in lanes round differently, so the number of rows has no say here.
+    Features in lanes round differently, so the number of rows, which batching changes, has no say here.
     """
     m, d, lanes = len(Y), Y.n_features, TILE_BYTES // itemsize
     each = pair_cost(metric, d) * _DOUBLES / lanes if metric.name in ("minkowski", "haversine") else 0.7 + d / lanes

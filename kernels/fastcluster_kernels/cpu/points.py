@@ -18,7 +18,7 @@ from .assignment import Assignment, nearest
 from .compiler import kernel
 from .pool import claimed, items_of
 from .rows import Centres, DenseRows, Rows, SparseRows, as_exact, factor_of, read_only
-from .scan import amid, typical_magnitude, unit_rows
+from .scan import amid, extremes, typical_magnitude, unit_rows
 from .screens import Screens
 from .seeding import Seeding
 from .simd import at
@@ -51,6 +51,10 @@ class Points(points.Points):
         if spherical:
             rows, extremes = unit_rows(rows, matrix.shape[0], extremes), Extremes(0.0, 1.0)
         return cls(rows, matrix.shape, np.empty(0) if weights is None else weights, extremes)
+
+    @classmethod
+    def of_centres(cls, centres: Array) -> Points:
+        return cls.of(centres, None, extremes(centres), spherical=False)
 
     @cached_property
     def outruns_sums(self) -> bool:

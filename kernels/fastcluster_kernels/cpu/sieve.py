@@ -85,6 +85,13 @@ def nearest(
     return labels, squared, counts
 
 
+def completed(labels: Labels, points: Points, centres: Array) -> Labels:
+    """The same labels, with the nearest centre in place of each −1."""
+    if len(lacking := np.flatnonzero(labels < 0)):
+        labels[lacking] = nearest(points.take(lacking), centres, measured=False)[0]
+    return labels
+
+
 def k_nearest(points: Points, centres: Array, k: int) -> tuple[Array, Array]:
     """Each row's k nearest centres, nearest first, and their squared distances."""
     lists = _Lists(np.empty((len(points), k), np.int64), np.empty((len(points), k)))

@@ -1,11 +1,10 @@
-"""Many centres, in more dimensions than a tree can prune: they form *cells* around pivots, and rows skip most cells.
+"""Many centres form *cells* around pivots, and a row skips the cells that are too far to hold its nearest.
 
 For two pivots L apart, ‖x − a‖² − ‖x − b‖² changes by at most 2L for each unit that x moves. It is at least some
 *margin* at every centre of b's cell, so a row at which it falls far short of that is far from them all. Rows with the
 same nearest pivot, their *home*, skip much the same cells, and go through the float32 screen together.
 """
 
-import math
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -20,20 +19,15 @@ from ..points import Points
 from ..pool import claimed
 from ..queues import Batch
 from ..rows import DenseRows, read_only
-from ..scan import extremes
 from ..screens import FloatScreen, encode_rows
 from ..screens.best import INFINITY, UNDO_SLOT, Best, best_of
 from ..screens.panel import CHUNK, DOWN, TILE_LINES, TINY, UP, Panel, Tile, tile_in
 from ..simd import Vector, allocate, at, bits, fma, load, lookup, maximum, minimum, on_stack, splat, sqrt, store, where
-from ..slices import in_threads
+from ..slices import counting, in_threads
 from ..tile import DEPTH, WIDTH
 
-_ROWS_PER_CELL = 300  # Fewer would not repay the tables.
-_WORTH_TRYING = 1e8  # Cycles in the sieve.
-_COMPANY = math.log2(WIDTH)  # A vector of rows scores what any of them needs: about so many times what one does.
-_ROWS_AT_A_TIME = 1 << 22
+_ROWS_AT_A_TIME = 1 << 20
 _PIVOT_STEPS = 3
-_TRIAL_ROWS = 64
 _HOMES_AT_A_TIME = 24
 _BLOCK = 16 * WIDTH
 
@@ -41,6 +35,7 @@ _BLOCK = 16 * WIDTH
 class Cells(NamedTuple):
     """The panel has the pivots, and then cell b in the slots from `spans[b, 0]` to `spans[b, 1]`.
 
+    A cell starts on a whole tile. `centre_in` numbers the centre in each slot.
     The tables have a line per home: each cell's margin and 2L in the screen's units, and the cells from near to far.
     """
 
@@ -57,16 +52,16 @@ class Cells(NamedTuple):
     def of(cls, centres: Array, n_cells: int, screen: FloatScreen) -> Cells:
         pivots, owners = _partition(centres, n_cells)
         order, starts = sorted_by_label(owners, len(pivots))
-        sizes, around = np.diff(starts), _prepared(pivots)
-        spans = np.cumsum([size + -size % DEPTH for size in (len(pivots), *sizes[:-1])])
-        centre_in = np.zeros(spans[-1] + sizes[-1], np.int32)
-        centre_in[np.arange(len(centres)) + np.repeat(spans - starts[:-1], sizes)] = order
-        slots = np.concatenate([np.arange(len(pivots)), len(pivots) + centre_in[len(pivots) :]]).astype(np.int32)
-        panel = encode_rows(DenseRows(read_only(np.concatenate([pivots, centres])), np.empty(0)), slots, screen)
-        margins = _margins(pivots, _prepared(centres[order]), owners[order], starts[:-1]) * screen.scale**2
+        sizes, around = np.diff(starts), Points.of_centres(pivots)
+        firsts = np.cumsum([size + -size % DEPTH for size in (len(pivots), *sizes[:-1])])
+        centre_in = np.zeros(firsts[-1] + sizes[-1], np.int32)
+        centre_in[np.arange(len(centres)) + np.repeat(firsts - starts[:-1], sizes)] = order
+        in_slots = np.concatenate([pivots, centres[centre_in[len(pivots) :]]])
+        panel = encode_rows(DenseRows(read_only(in_slots), np.empty(0)), counting(len(in_slots), np.int32), screen)
+        margins = _margins(pivots, Points.of_centres(centres[order]), owners[order], starts[:-1]) * screen.scale**2
         slopes = pairwise(around, around, Metric("euclidean")) * screen.scale * (2 * UP) + TINY
         tables = margins.astype(np.float32), slopes.astype(np.float32), slopes.argsort(axis=1)
-        return cls(pivots, screen, panel, centre_in, np.column_stack([spans, spans + sizes]), *tables)
+        return cls(pivots, screen, panel, centre_in, np.column_stack([firsts, firsts + sizes]), *tables)
 
     def label(self, points: Points) -> tuple[Labels, float]:
         """For some of the screen's rows: labels, with −1 where it leaves a doubt, and the mean count of scores."""
@@ -77,36 +72,15 @@ class Cells(NamedTuple):
         labels, cost = np.empty(n, np.int32), n * 3 * len(self.pivots) * self.screen.costs[1]
         return labels, sum(pool.run(_label, len(cuts) - 1, cost, cells, queue, cuts, homes, labels)) / n
 
-
-def nearest_by_cells(points: Points, centres: Array, n_bits: int) -> Labels | None:
-    """None unless a few rows show that cells beat the sieve, whose screen would have so many bits."""
-    n, k, costs = len(points), len(centres), points.screens.score_costs
-    n_cells, in_sieve = int(min(2.5 * math.sqrt(k), n / _ROWS_PER_CELL)), k * costs[n_bits] / costs[32]
-
-    def cost(n_scored: float) -> float:
-        """In float32 scores a row."""
-        return 2 * n_cells + _COMPANY * n_scored
-
-    is_large = n_cells and n * k * costs[n_bits] > _WORTH_TRYING and 2 * cost(k / n_cells) < in_sieve
-    if not is_large or points.screens.clamps or not isinstance(points.rows, DenseRows):
-        return None
-    cells = Cells.of(centres, n_cells, cast(FloatScreen, points.screens.get(centres, in_bytes=False)))
-    labels, n_scored = cells.label(points.take(np.arange(_TRIAL_ROWS) * n // _TRIAL_ROWS))
-    if cost(n_scored) > in_sieve * np.mean(labels >= 0):
-        return None
-    labels = np.concatenate([cells.label(some)[0] for some in points.runs(_ROWS_AT_A_TIME)])
-    if len(doubtful := np.flatnonzero(labels < 0)):
-        labels[doubtful] = sieve.nearest(points.take(doubtful), centres, measured=False)[0]
-    return labels
-
-
-def _prepared(centres: Array) -> Points:
-    return Points.of(centres, None, extremes(centres), spherical=False)
+    def nearest(self, points: Points, centres: Array) -> Labels:
+        """The sieve settles the doubts."""
+        runs = points.runs(_ROWS_AT_A_TIME)
+        return np.concatenate([sieve.completed(self.label(some)[0], some, centres) for some in runs])
 
 
 def _partition(centres: Array, n_cells: int) -> tuple[Array, Labels]:
     """Pivots, by a few of Lloyd's steps, and the cell of each centre. No cell is empty."""
-    members, pivots = _prepared(centres), centres[np.arange(n_cells) * len(centres) // n_cells]
+    members, pivots = Points.of_centres(centres), centres[np.arange(n_cells) * len(centres) // n_cells]
     for _ in range(_PIVOT_STEPS):
         owners, totals = sieve.nearest(members, pivots, measured=False)[0], members.totals(n_cells)
         totals.add(members, owners, owners)
@@ -116,11 +90,11 @@ def _partition(centres: Array, n_cells: int) -> tuple[Array, Labels]:
 
 
 def _margins(pivots: Array, members: Points, owners: Labels, starts: Array) -> Array:
-    """Rounded down. The members are the centres, cell after cell."""
+    """The least ‖c − a‖² − ‖c − b‖² in cell b at `[a, b]`, rounded down. Members are the centres, cell by cell."""
     to_own = members.squared_distances(pivots, owners) * UP
 
     def of_homes(first: int) -> Array:
-        to_homes = pairwise(_prepared(pivots[first : first + _HOMES_AT_A_TIME]), members, Metric("sqeuclidean"))
+        to_homes = pairwise(Points.of_centres(pivots[first : first + _HOMES_AT_A_TIME]), members, Metric("sqeuclidean"))
         return np.minimum.reduceat(to_homes * DOWN - to_own, starts, axis=1)
 
     cost = len(pivots) * len(members) * members.direct_cost / 2
@@ -151,7 +125,10 @@ def _label(tickets: Array, cells: Cells, queue: Array, cuts: Array, homes: Label
 
 @inline
 def _search(cells: Cells, batch: Batch, tile: Tile, to_pivots: Array, home: int) -> tuple[Vector, int]:
-    """The slot of each row's nearest centre, or −1, and how many slots were scored."""
+    """The slot of each row's nearest centre, or −1, and how many slots were scored.
+
+    It skips cell b if ‖x − b‖² + margin − ‖x − home‖² exceeds 2L times the `reach` to the nearest centre so far.
+    """
     best = Best(splat(INFINITY, WIDTH), splat(INFINITY, WIDTH), splat(np.int32(0), WIDTH))
     to_home = _at_most(cells, tile, best.slot + home, maximum(load(to_pivots, (home, 0), WIDTH), 0))
     reach, in_use, count = best.score, ~(-2 << batch.length - 1), 0

@@ -1,28 +1,30 @@
-"""Very many centres in few dimensions: a kd-tree of them beats scoring each."""
-
-from typing import TYPE_CHECKING
+"""Very many centres that fill few dimensions: a kd-tree of them beats scoring each."""
 
 import numpy as np
 
 from ...arrays import Array, Labels
 from ...metrics import Metric
-from ..scan import extremes
+from .. import narrow, sieve
+from ..neighbours.geometry import SKETCH
+from ..neighbours.index import Index
+from ..points import Points
 
-if TYPE_CHECKING:
-    from ..points import Points
-
-_FEWEST_ROWS = 4096
 _ROWS_AT_A_TIME = 1 << 18  # They get a tree too, so that neighbours search together.
 
-
-def tree_pays(points: Points, k: int) -> bool:
-    """Between narrow rows, a tree's distances also round as those of `rows` do."""
-    return points.is_narrow and len(points) >= _FEWEST_ROWS and k > 500 * 1.5**points.n_features
+TIED = 1 + 2.0**-40
+"""Squared distances within this factor may differ only by rounding."""
 
 
 def nearest_by_tree(points: Points, centres: Array) -> Labels:
-    from ..neighbours.index import Index  # It is built on `Points`, as they are on this package.
+    indexed = Points.of_centres(centres)
+    return np.concatenate([_search(indexed, some) for some in points.runs(_ROWS_AT_A_TIME)])
 
-    indexed, metric = points.of(centres, None, extremes(centres), spherical=False), Metric("sqeuclidean")
-    found = (Index(indexed, metric, some, direct=True).nearest(1)[0] for some in points.runs(_ROWS_AT_A_TIME))
-    return np.concatenate([nearest[:, 0].astype(np.int32) for nearest in found])
+
+def _search(indexed: Points, points: Points) -> Labels:
+    """For some numbers of features a tree sums in another order than `rows` does, so it is not trusted with ties."""
+    rounds_alike = not narrow.MOST_FEATURES < points.n_features <= SKETCH
+    nearest, squared = Index(indexed, Metric("sqeuclidean"), points).nearest(1 if rounds_alike else 2)
+    labels: Labels = nearest[:, 0].astype(np.int32)
+    if not rounds_alike:
+        labels[squared[:, 1] <= squared[:, 0] * TIED] = -1
+    return sieve.completed(labels, points, indexed.rows.values)

@@ -1,4 +1,4 @@
-"""The nearest centre to each row, once: in lanes, directly, through a tree, through cells, or through a sieve."""
+"""The nearest centre to each row, once: in lanes, directly, through a sieve, or by skipping most of many centres."""
 
 from typing import TYPE_CHECKING
 
@@ -9,16 +9,16 @@ from .. import narrow, pool, sieve
 from ..compiler import kernel
 from ..pool import claimed, items_of
 from ..queues import batch_from
-from ..rows import Centres, Rows, SparseRows, as_exact, read_only
+from ..rows import Centres, DenseRows, Rows, SparseRows, as_exact, read_only
 from ..simd import allocate, convert, maximum, minimum, splat, store_first, where
 from ..tile import WIDTH
-from .by_tree import nearest_by_tree, tree_pays
 
 if TYPE_CHECKING:
     from ..points import Points
 
 _SETTING_UP = 300_000  # Cycles, for a screen.
 _SIEVING = 28  # The cycles that a narrow row takes in the sieve, at least.
+_MANY = 300  # Centres. Among fewer, too few can be skipped.
 _BLOCK, _LONG_BLOCK = 16, 2048
 
 
@@ -34,16 +34,12 @@ def nearest(points: Points, centres: Array, *, measured: bool) -> tuple[Labels, 
         found = np.empty(n, np.int32), np.empty(n)
         pool.run(_directly, pool.blocks(n, _BLOCK), cost, points.rows, as_exact(points.rows, centres), *found)
         return found
-    if tree_pays(points, len(centres)):
-        labels = nearest_by_tree(points, centres)
-    else:
-        from .by_cells import nearest_by_cells  # It is built on `Points`, as they are on this package.
+    if len(centres) >= _MANY and isinstance(points.rows, DenseRows):
+        from .many import nearest_of_many  # It is built on `Points`, as they are on this package.
 
-        n_bits = sieve.bits_for(points, centres, 1)
-        if (in_cells := nearest_by_cells(points, centres, n_bits)) is None:
-            return sieve.nearest(points, centres, measured=measured, n_bits=n_bits)[:2]
-        labels = in_cells
-    return labels, points.squared_distances(centres, labels) if measured else np.empty(0)
+        if (labels := nearest_of_many(points, centres)) is not None:
+            return labels, points.squared_distances(centres, labels) if measured else np.empty(0)
+    return sieve.nearest(points, centres, measured=measured)[:2]
 
 
 @kernel
