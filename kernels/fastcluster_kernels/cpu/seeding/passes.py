@@ -39,7 +39,7 @@ class Cover(NamedTuple):
     """How near the chosen centres are. Per row: the squared distance to the nearest, and which it is."""
 
     block_size: int
-    is_narrow: bool
+    in_lanes: bool  # Whether trials are measured in float64, with no screen.
     weights: Array
     closest: Array
     owner: Array
@@ -143,7 +143,7 @@ def measure(
 
         for start in range(0, length, WIDTH):
             batch = Batch(queue, start, minimum(length - start, WIDTH), begin)
-            if cover.is_narrow:  # `exact` has room for CHUNK features.
+            if cover.in_lanes:  # `exact` has room for CHUNK features.
                 _measure_in_lanes(rows, batch, trials.values, cover, tile.exact, gains[block])
                 continue
             screen.gather(batch, tile)

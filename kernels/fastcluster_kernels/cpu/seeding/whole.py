@@ -8,7 +8,7 @@ from ...arrays import Array
 from ...draws import AS_GOOD
 from ..compiler import kernel
 from ..crew import lead, share, steps_at_once
-from ..rows import Rows
+from ..rows import DenseRows, Rows
 from ..screens import Screen
 from ..simd import maximum
 from .passes import Cover, Trials, accept, cover_of, draw, encode, find_safe_radii, measure, trials_for
@@ -16,13 +16,18 @@ from .passes import Cover, Trials, accept, cover_of, draw, encode, find_safe_rad
 if TYPE_CHECKING:
     from ..points import Points
 
+# The first trials win so many rows that a screen rules out little.
+_FEW_CENTRES, _FEW_FEATURES = 16, 24
+
 
 class Seeding:
     """Only on a small input does a call add more than one centre."""
 
     def __init__(self, points: Points, k: int, n_trials: int) -> None:
-        self._points, self._cover = points, cover_of(points)
-        in_bytes = not points.is_narrow and points.screens.bytes_may_pay(k * n_trials, n_trials)
+        is_plain = isinstance(points.rows, DenseRows) and not points.spherical
+        in_lanes = points.is_narrow or (is_plain and k <= _FEW_CENTRES and points.n_features <= _FEW_FEATURES)
+        self._points, self._cover = points, cover_of(points)._replace(in_lanes=in_lanes)
+        in_bytes = not in_lanes and points.screens.bytes_may_pay(k * n_trials, n_trials)
         self._screen = points.screens.get(None, in_bytes=in_bytes, k=n_trials)
         self._trials, self._cost = trials_for(self._cover, self._screen, np.empty((n_trials, points.n_features)))
         self._chosen, self._safe = np.empty(k, np.intp), np.empty(k)
@@ -69,7 +74,7 @@ def _extend(
     n, n_blocks = len(cover.closest), len(cover.mass)
     for number in range(done, done + len(uniforms)):
         draw(rows, cover, uniforms[number - done], trials)
-        if not cover.is_narrow:
+        if not cover.in_lanes:
             encode(rows, screen, trials)
         # Measuring the trials against the centres lets rows be skipped, which pays while centres are few.
         n_landmarks = number if 64 * number < n else 0
