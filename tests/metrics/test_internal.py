@@ -222,6 +222,8 @@ def test_dunn_finds_a_gap_that_rounding_to_float32_widens():
     X = np.zeros((4, 90))
     X[:2, 1], X[2:, 0] = [0, 1e-9], 1 + 2.0**-24 + np.array([-1e-12, 1e-12])
     assert metrics.dunn_score(X, [0, 1, 0, 1]) == pytest.approx(2e-12, rel=1e-3, abs=0)
+    widest = np.eye(1, 90, 2) * [[5], [-5]]  # The gap's rows no longer set the diameter too.
+    assert metrics.dunn_score(np.vstack([X, widest]), [0, 1, 0, 1, 2, 2]) == pytest.approx(2e-13, rel=1e-3, abs=0)
 
 
 def test_dunn_where_float32_distances_would_overflow():
